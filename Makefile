@@ -1,0 +1,62 @@
+# Everything built goes under $(BUILD). SANITIZE=1 builds with ASan and UBSan, beside the plain build.
+VERSION := 0.1.0
+BUILD ?= build$(if $(SANITIZE),/sanitize)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+
+PACKAGES := libdw libelf libtraceevent jansson liblzma zlib
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
+	-Wmissing-prototypes -Wimplicit-fallthrough -Wno-missing-field-initializers \
+	$(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+HARDENING := -fstack-protector-strong $(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNSPROBE_VERSION='"$(VERSION)"' -Isrc -Iinclude \
+	-I$(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(HARDENING) $(SANITIZERS) -fPIC \
+	-fno-semantic-interposition -pthread -MMD -MP $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZERS) -pthread -Wl,--as-needed,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lm
+
+SOURCES := $(sort $(shell find src -name '*.c'))
+CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/cli/%,$(SOURCES)))
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(SOURCES)))
+VERBS := $(patsubst src/cli/verb_%.c,%,$(filter src/cli/verb_%.c,$(SOURCES)))
+
+.PHONY: all clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/nsprobe
+
+$(BUILD)/nsprobe: $(CLI_OBJECTS) $(BUILD)/core.a
+	@echo "  LINK $@"
+	@$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/core.a: $(CORE_OBJECTS) $(BUILD)/generated/sources.list
+	@rm -f $@
+	@$(AR) rcsT $@ $(CORE_OBJECTS)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(COMPILE) -c -o $@ $<
+
+# Rewritten only when its text changes, so that what depends on it is not rebuilt each time.
+update-file = mkdir -p $(@D) && printf '%s\n' $(1) >$@.new && \
+	if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(BUILD)/generated/sources.list: FORCE
+	@$(call update-file,$(SOURCES))
+
+$(BUILD)/generated/verbs.inc: FORCE
+	@$(call update-file,$(foreach verb,$(VERBS),'VERB($(verb))'))
+
+$(BUILD)/src/cli/main.o: $(BUILD)/generated/verbs.inc
+
+clean:
+	rm -rf $(BUILD)
+
+# Each part of the tree keeps its own further rules.
+include $(wildcard src/*/rules.mk tests/rules.mk tests/*/rules.mk Documentation/rules.mk scripts/*/rules.mk)
+
+-include $(CLI_OBJECTS:.o=.d) $(CORE_OBJECTS:.o=.d)

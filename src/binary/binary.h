@@ -1,0 +1,60 @@
+/* An ELF program or library, read without trusting it. Addresses are ELF addresses. */
+#pragma once
+
+#include <libelf.h>
+#include <stdint.h>
+
+#include "arch/arch.h"
+#include "base/error.h"
+#include "base/notify.h"
+
+/* Where debug files and sources may be found. Copied; what it points to must outlive the binary. */
+struct debug_search {
+	/* Opens a regular file inside the target; a missing one is ERROR_NOT_FOUND. May be NULL. */
+	struct error *(*open_in_target)(void *context, const char *path, int *fd);
+	void *context;
+	const char *symfs, *debug_file, *source_directory; /* paths of the caller's, or NULL */
+	const struct notifier *notifier;
+};
+
+struct segment {
+	uint64_t address, offset, file_size, memory_size;
+	bool executable, writable;
+};
+
+struct bytes {
+	const uint8_t *data;
+	size_t size;
+};
+
+struct binary;
+
+/* Duplicates `fd`. `path` is as the target sees it. `search` may be NULL. */
+MUST_CHECK struct error *binary_open(int fd, const char *path, const struct debug_search *search,
+				     struct binary **out);
+void binary_close(struct binary *binary);
+DEFINE_AUTO(struct binary *, binary_close)
+
+const char *binary_path(const struct binary *binary);
+int binary_fd(const struct binary *binary);
+Elf *binary_elf(struct binary *binary);
+enum arch binary_arch(const struct binary *binary);
+const struct debug_search *binary_debug_search(const struct binary *binary);
+
+/* Empty if it has none. */
+struct bytes binary_build_id(const struct binary *binary);
+
+/* The PT_LOAD segments. */
+const struct segment *binary_segments(const struct binary *binary, size_t *count);
+
+/* Through the segment that contains it, an executable one first. False if none does. */
+bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
+bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address);
+
+/* Up to `size` bytes at an address, fewer where its segment ends. Valid until binary_close. */
+MUST_CHECK struct error *binary_read(struct binary *binary, uint64_t address, size_t size,
+				     struct bytes *out);
+
+/* A section's contents, or ERROR_NOT_FOUND. `address` may be NULL. */
+MUST_CHECK struct error *binary_section(struct binary *binary, const char *name, struct bytes *out,
+					uint64_t *address);

@@ -1,0 +1,63 @@
+/* Verbs and their options. Each src/cli/verb_NAME.c defines `const struct verb verb_NAME`. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/notify.h"
+#include "base/vector.h"
+
+enum option_kind {
+	OPTION_FLAG,	 /* bool */
+	OPTION_TEXT,	 /* const char *; giving two different values is wrong usage */
+	OPTION_TEXTS,	 /* struct string_vector, which the verb clears */
+	OPTION_COUNT,	 /* uint64_t, at least 1 */
+	OPTION_SIZE,	 /* uint64_t bytes, at least 1 */
+	OPTION_DURATION, /* uint64_t nanoseconds, at least 1 */
+	OPTION_CHOICE, /* an enum: the value's position in value_name, as in "auto|kernel|sites" */
+	OPTION_CUSTOM, /* `apply` is called */
+};
+
+struct option_spec {
+	const char *name; /* without the dashes; NULL ends a table */
+	char letter;
+	const char *value_name; /* NULL if it takes no value */
+	const char *help;
+	enum option_kind kind;
+	size_t offset; /* of the member that takes the value */
+	struct error *(*apply)(void *settings, const char *value);
+};
+
+/* A table of options and the struct that they fill. A zeroed one ends a list. */
+struct option_group {
+	const char *title;
+	const struct option_spec *options;
+	void *settings;
+};
+
+struct command {
+	const struct verb *verb;
+	char **words; /* what follows the verb, up to a NULL */
+	struct string_vector operands;
+	char **program; /* what follows "--" for a verb that runs one, or NULL */
+	bool json, verbose, quiet;
+	struct notifier notifier;
+	int exit_status; /* used when `run` returns no error */
+};
+
+struct verb {
+	const char *name, *summary;
+	const char *usage;    /* what follows "nsprobe NAME "; a line for each form */
+	const char *examples; /* whole command lines */
+	bool runs_program;
+	bool has_no_json;
+	struct error *(*run)(struct command *command);
+};
+
+/* Reads the words, with --json, -v and -q besides the groups. --help prints and exits. */
+MUST_CHECK struct error *command_parse(struct command *command, const struct option_group *groups);
+
+/* Wrong usage unless there are between `least` and `most` operands; `what` names one. */
+MUST_CHECK struct error *command_expect_operands(const struct command *command, size_t least,
+						 size_t most, const char *what);

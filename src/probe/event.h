@@ -1,0 +1,38 @@
+/* An event as the kernel has it, with all that is needed to make sense of its hits. */
+#pragma once
+
+#include "base/arena.h"
+#include "probe/site.h"
+#include "target/target.h"
+
+/* Present when an event has several sites that must be told apart: an index into `sites`. */
+#define EVENT_SITE_FIELD "nsprobe_site"
+
+struct event_file {
+	const char *path;     /* as the target sees it */
+	const char *build_id; /* hexadecimal, or NULL */
+	enum arch arch;
+	uint64_t device, inode, size, modified_ns;
+};
+
+/*
+ * After the kernel's own fields come the sites' arguments in order, less those that are
+ * FETCH_UNAVAILABLE, and last EVENT_SITE_FIELD if `tagged`. All sites share that layout. The sites
+ * of an event that is not tagged mean the same, so the first stands for all.
+ */
+struct event {
+	const char *group, *name; /* the kernel's */
+	bool tagged;
+	struct event_file file;
+	struct site *sites;
+	size_t site_count;
+	struct target_id *targets; /* whom it was added for: its default scope */
+	size_t target_count;
+};
+
+struct event_list {
+	VECTOR_OF(struct event);
+	struct arena arena; /* holds all that the events point to */
+};
+
+void event_list_clear(struct event_list *events);

@@ -1,0 +1,76 @@
+/* The places that a probe is put on, and what is read at each: plain data from resolver to view. */
+#pragma once
+
+#include <stdint.h>
+
+#include "arch/arch.h"
+#include "base/vector.h"
+
+enum value_kind {
+	VALUE_UNSIGNED,
+	VALUE_SIGNED,
+	VALUE_HEX,
+	VALUE_CHAR,
+	VALUE_STRING,
+};
+
+struct value_type {
+	enum value_kind kind;
+	uint8_t bits; /* 8, 16, 32 or 64, of the container for a bitfield; 0 for a string */
+	uint8_t bit_width, bit_offset; /* a bitfield unless bit_width is 0 */
+	uint8_t array_length;	       /* 0 unless an array */
+};
+
+/* All but the first are hidden: fetched for nsprobe's own use, and not shown. */
+enum argument_purpose {
+	ARGUMENT_USER,
+	ARGUMENT_STRING_LENGTH, /* of the argument before it, which has no final NUL (Go) */
+	ARGUMENT_FRAME, /* the same at a call's entry and at its return; smaller for deeper calls */
+	ARGUMENT_GOROUTINE,
+	ARGUMENT_CALLER, /* the return address */
+};
+
+struct argument {
+	const char *name; /* as shown; the kernel's field may have a mended one */
+	enum argument_purpose purpose;
+	struct value_type type;
+	struct fetch fetch;
+};
+
+enum site_role {
+	SITE_ENTRY,	    /* reached once for each call */
+	SITE_POINT,	    /* a line, an offset, an address or a USDT marker */
+	SITE_KERNEL_RETURN, /* the kernel's return probe, which is set on the entry */
+	SITE_RETURN_INSTRUCTION,
+	SITE_TAIL_CALL, /* leaves the function with no value */
+};
+
+#define SITE_CODE_SIZE 16
+
+struct site {
+	const char *name;     /* GROUP:EVENT, as shown */
+	const char *function; /* as its programmer wrote it */
+	enum site_role role;
+	enum convention convention;
+	bool inlined;
+	uint64_t function_address; /* of the function whose code holds the site */
+	uint64_t named_address;	   /* the place asked for, which output names */
+	uint64_t address; /* where the probe is: the planner may move it from named_address */
+	uint64_t offset;  /* `address` in the file */
+	uint64_t semaphore_offset;    /* 0 for none */
+	uint8_t code[SITE_CODE_SIZE]; /* the file's bytes at `offset`, to notice a changed file */
+	uint8_t code_size;
+	const char *source; /* NULL unless debug information chose the site */
+	unsigned int line;
+	struct argument *arguments;
+	size_t argument_count;
+};
+
+struct site_vector {
+	VECTOR_OF(struct site);
+};
+
+static inline bool site_is_return(const struct site *site)
+{
+	return site->role != SITE_ENTRY && site->role != SITE_POINT;
+}

@@ -1,0 +1,109 @@
+/* The stream that a live recording and a file both yield, in time order, and who takes it. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "probe/event.h"
+
+#define PID_UNKNOWN ((pid_t)-1)
+
+struct value {
+	bool present;	  /* false: optimised out, or an unreadable string */
+	uint64_t number;  /* sign-extended for a signed type */
+	const char *text; /* a string, which need not end in a NUL */
+	size_t length;
+	const struct value *items; /* an array's, as many as its type says */
+};
+
+/* What is not known is NULL or 0. */
+struct frame {
+	uint64_t address;
+	const char *function, *file, *build_id, *source;
+	unsigned int line;
+	uint64_t mapping_start, mapping_limit, mapping_offset;
+};
+
+struct task_identity {
+	pid_t pid, tid, ns_pid;	      /* or PID_UNKNOWN */
+	const char *comm, *container; /* or NULL */
+};
+
+/* An event of the stream. It stays valid, with what it points to, until the sink is finished. */
+struct stream_event {
+	size_t index; /* counts up from 0, for tables of a sink's own */
+	const struct event *event;
+	unsigned int id;    /* the kernel's, which starts each payload */
+	const char *format; /* the text of its tracefs format file */
+};
+
+struct hit {
+	const struct stream_event *event;
+	const struct site *site;
+	uint64_t address;	    /* the runtime address of site->address */
+	const struct value *values; /* one for each of the site's arguments */
+	const void *payload;	    /* laid out as event->format says; NULL from the text reader */
+	size_t payload_size;
+	const struct frame *frames; /* innermost first; NULL unless stacks were asked for */
+	size_t frame_count;
+	bool stack_truncated;
+};
+
+struct mapped_code {
+	uint64_t start, limit, offset;
+	uint64_t device, inode;
+	const char *path;
+};
+
+enum record_type {
+	RECORD_HIT,
+	RECORD_LOST,
+	RECORD_FORK, /* `task` is the new thread or process */
+	RECORD_EXEC,
+	RECORD_COMM,
+	RECORD_MMAP,
+	RECORD_EXIT,
+};
+
+/* Valid only during the call that is given it. */
+struct record {
+	enum record_type type;
+	uint64_t time; /* CLOCK_MONOTONIC, in nanoseconds */
+	unsigned int cpu;
+	struct task_identity task;
+	union {
+		struct hit hit;
+		uint64_t lost_count;
+		pid_t parent_tid;
+		struct mapped_code mapping;
+	};
+};
+
+struct summary {
+	uint64_t events, lost;
+	uint64_t unplaced; /* hits left out because their process could not be placed in a scope */
+	uint64_t late_processes; /* joined a target while the perf engine ran, so may lack hits */
+	const char *engine;
+};
+
+/* A view, a file, or a stage in front of one. Embed it as the first member of the real thing. */
+struct sink {
+	const struct sink_operations *operations;
+};
+
+struct sink_operations {
+	/* Before the event's first hit; events can join in mid-stream. May be NULL. */
+	struct error *(*event)(struct sink *sink, const struct stream_event *event);
+	struct error *(*record)(struct sink *sink, const struct record *record);
+	/* Every record up to `time` has been given: the moment to flush. May be NULL. */
+	struct error *(*progress)(struct sink *sink, uint64_t time);
+	struct error *(*finish)(struct sink *sink, const struct summary *summary);
+	void (*destroy)(struct sink *sink);
+};
+
+static inline void sink_destroy(struct sink *sink)
+{
+	sink->operations->destroy(sink);
+}
+
+DEFINE_AUTO(struct sink *, sink_destroy)
