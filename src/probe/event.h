@@ -8,6 +8,10 @@
 /* Present when an event has several sites that must be told apart: an index into `sites`. */
 #define EVENT_SITE_FIELD "nsprobe_site"
 
+#define EVENT_MAX_FIELDS 128
+#define EVENT_NAME_SIZE 64
+#define EVENT_FIELD_NAME_SIZE 33
+
 struct event_file {
 	const char *path;     /* as the target sees it */
 	const char *build_id; /* hexadecimal, or NULL */
@@ -17,8 +21,9 @@ struct event_file {
 
 /*
  * After the kernel's own fields come the sites' arguments in order, less those that are
- * FETCH_UNAVAILABLE, and last EVENT_SITE_FIELD if `tagged`. All sites share that layout. The sites
- * of an event that is not tagged mean the same, so the first stands for all.
+ * FETCH_UNAVAILABLE, and last EVENT_SITE_FIELD (u32) if `tagged`. All sites share that layout. An
+ * event is tagged if it has more than one site. A char is fetched as u8, which every kernel has,
+ * and a bitfield arrives shifted down but not sign-extended.
  */
 struct event {
 	const char *group, *name; /* the kernel's */
@@ -36,3 +41,9 @@ struct event_list {
 };
 
 void event_list_clear(struct event_list *events);
+
+/* Appends a copy that shares nothing with the original. */
+MUST_CHECK struct error *event_list_add_copy(struct event_list *events, const struct event *event);
+
+/* The kernel's name for the field that holds one of a site's arguments. */
+void event_field_name(const struct site *site, size_t argument, char name[EVENT_FIELD_NAME_SIZE]);

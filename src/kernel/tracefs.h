@@ -1,0 +1,47 @@
+/* tracefs, behind one directory descriptor. Paths are relative to its root. */
+#pragma once
+
+#include "base/notify.h"
+#include "base/strbuf.h"
+
+struct tracefs;
+
+/*
+ * Uses a mount that is there, or else makes one that is attached to no namespace. Errors from here
+ * on name their cause and its fix.
+ */
+MUST_CHECK struct error *tracefs_open(const struct notifier *notifier, struct tracefs **out);
+void tracefs_close(struct tracefs *tracefs);
+DEFINE_AUTO(struct tracefs *, tracefs_close)
+
+int tracefs_fd(const struct tracefs *tracefs);
+const struct notifier *tracefs_notifier(const struct tracefs *tracefs);
+
+/* Where it is mounted, or NULL for a mount of our own. */
+const char *tracefs_mount_point(const struct tracefs *tracefs);
+
+/* The same for messages, with the usual place standing in for NULL. */
+const char *tracefs_shown_path(const struct tracefs *tracefs);
+
+/* Whether the caller has that access (R_OK, W_OK, or F_OK) to a file. */
+bool tracefs_allows(const struct tracefs *tracefs, const char *path, int access);
+
+MUST_CHECK struct error *tracefs_open_file(const struct tracefs *tracefs, const char *path,
+					   int flags, int *fd);
+
+/* Appends the file's text to `out`: "events/header_page", "saved_cmdlines". */
+MUST_CHECK struct error *tracefs_read(const struct tracefs *tracefs, const char *path,
+				      struct strbuf *out);
+
+/* Never truncates. */
+MUST_CHECK struct error *tracefs_write(const struct tracefs *tracefs, const char *path,
+				       const char *text);
+
+/* Appends the text of an event's format file to `format`, and gives the event's ID. */
+MUST_CHECK struct error *tracefs_event_format(const struct tracefs *tracefs, const char *group,
+					      const char *name, struct strbuf *format,
+					      unsigned int *id);
+
+/* The error for a failed call on a file: "cannot ACTION PATH", with the cause and the fix. */
+RETURNS_ERROR struct error *tracefs_error(const struct tracefs *tracefs, int errnum,
+					  const char *action, const char *path);
