@@ -9,7 +9,7 @@
 struct map {
 	struct map_entry **buckets;
 	size_t bucket_count, count;
-	uint64_t seed; /* random, so that a target cannot choose keys that collide */
+	uint64_t seed; /* differs each run, so that a target cannot choose keys that collide */
 };
 
 /* A zeroed map is empty. Clearing frees the values' storage, not what they point to. */

@@ -1,0 +1,165 @@
+#include "base/map.h"
+
+#include <stdalign.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+struct map_entry {
+	struct map_entry *next;
+	uint64_t hash;
+	size_t key_size, value_size;
+	alignas(max_align_t) char value[]; /* the key follows it */
+};
+
+static struct map_entry *entry_of(const void *value)
+{
+	return (struct map_entry *)((char *)value - offsetof(struct map_entry, value));
+}
+
+static uint64_t fold_multiply(uint64_t a, uint64_t b)
+{
+	unsigned __int128 product = (unsigned __int128)a * b;
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static uint64_t hash_key(uint64_t seed, const char *key, size_t size)
+{
+	const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t hash = seed + size, word;
+
+	for (; size >= sizeof(word); key += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, key, sizeof(word));
+		hash = fold_multiply(hash ^ word, golden_ratio);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | (unsigned char)*key++;
+	return fold_multiply(fold_multiply(hash ^ word, golden_ratio), golden_ratio);
+}
+
+static struct map_entry **bucket_of(const struct map *map, uint64_t hash)
+{
+	return &map->buckets[hash & (map->bucket_count - 1)];
+}
+
+void *map_find(const struct map *map, const void *key, size_t key_size)
+{
+	if (!map->count)
+		return NULL;
+
+	uint64_t hash = hash_key(map->seed, key, key_size);
+
+	for (struct map_entry *entry = *bucket_of(map, hash); entry; entry = entry->next) {
+		if (entry->hash == hash && entry->key_size == key_size &&
+		    (!key_size || memcmp(entry->value + entry->value_size, key, key_size) == 0))
+			return entry->value;
+	}
+	return NULL;
+}
+
+static void link_entry(struct map *map, struct map_entry *entry)
+{
+	struct map_entry **bucket = bucket_of(map, entry->hash);
+
+	entry->next = *bucket;
+	*bucket = entry;
+}
+
+static bool grow(struct map *map)
+{
+	struct map grown = *map;
+
+	grown.bucket_count = map->bucket_count ? map->bucket_count * 2 : 16;
+	grown.buckets = calloc(grown.bucket_count, sizeof(*grown.buckets));
+	if (!grown.buckets)
+		return false;
+	if (!map->buckets)
+		grown.seed = fold_multiply(monotonic_ns(), (uintptr_t)grown.buckets);
+	for (size_t i = 0; map->buckets && i < map->bucket_count; i++) {
+		for (struct map_entry *entry = map->buckets[i], *next; entry; entry = next) {
+			next = entry->next;
+			link_entry(&grown, entry);
+		}
+	}
+	free(map->buckets);
+	*map = grown;
+	return true;
+}
+
+void *map_insert(struct map *map, const void *key, size_t key_size, size_t value_size, bool *added)
+{
+	void *found = map_find(map, key, key_size);
+
+	if (added)
+		*added = !found;
+	if (found)
+		return found;
+	if (map->count >= map->bucket_count && !grow(map))
+		return NULL;
+
+	struct map_entry *entry = calloc(1, sizeof(*entry) + value_size + key_size);
+
+	if (!entry)
+		return NULL;
+	entry->hash = hash_key(map->seed, key, key_size);
+	entry->key_size = key_size;
+	entry->value_size = value_size;
+	if (key_size)
+		memcpy(entry->value + value_size, key, key_size);
+	link_entry(map, entry);
+	map->count++;
+	return entry->value;
+}
+
+void map_remove(struct map *map, void *value)
+{
+	struct map_entry *entry = entry_of(value);
+	struct map_entry **link = bucket_of(map, entry->hash);
+
+	while (*link != entry)
+		link = &(*link)->next;
+	*link = entry->next;
+	map->count--;
+	free(entry);
+}
+
+const void *map_key(const void *value, size_t *key_size)
+{
+	const struct map_entry *entry = entry_of(value);
+
+	if (key_size)
+		*key_size = entry->key_size;
+	return entry->value + entry->value_size;
+}
+
+void *map_next(const struct map *map, const void *previous)
+{
+	size_t bucket = 0;
+
+	if (previous) {
+		struct map_entry *entry = entry_of(previous);
+
+		if (entry->next)
+			return entry->next->value;
+		bucket = bucket_of(map, entry->hash) - map->buckets + 1;
+	}
+	for (; bucket < map->bucket_count; bucket++) {
+		if (map->buckets[bucket])
+			return map->buckets[bucket]->value;
+	}
+	return NULL;
+}
+
+void map_clear(struct map *map)
+{
+	for (size_t i = 0; i < map->bucket_count; i++) {
+		for (struct map_entry *entry = map->buckets[i], *next; entry; entry = next) {
+			next = entry->next;
+			free(entry);
+		}
+	}
+	free(map->buckets);
+	*map = (struct map){};
+}
