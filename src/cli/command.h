@@ -23,7 +23,7 @@ struct option_spec {
 	const char *name; /* without the dashes; NULL ends a table */
 	char letter;
 	const char *value_name; /* NULL if it takes no value */
-	const char *help;
+	const char *help;	/* NULL keeps it out of --help */
 	enum option_kind kind;
 	size_t offset; /* of the member that takes the value */
 	struct error *(*apply)(void *settings, const char *value);
@@ -41,7 +41,7 @@ struct command {
 	char **words; /* what follows the verb, up to a NULL */
 	struct string_vector operands;
 	char **program; /* what follows "--" for a verb that runs one, or NULL */
-	bool json, verbose, quiet;
+	bool json, verbose, quiet, help;
 	struct notifier notifier;
 	int exit_status; /* used when `run` returns no error */
 };

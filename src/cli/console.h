@@ -16,3 +16,6 @@ MUST_CHECK struct error *console_flush(struct strbuf *results);
 
 /* Whether the descriptor is a terminal that may be given colour and progress. */
 bool console_is_decorated(int fd);
+
+/* Erases the progress line, if one is showing. */
+void console_end_progress(void);

@@ -1,0 +1,88 @@
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/help.h"
+
+#define EXIT_USAGE 2
+
+/* The build lists each src/cli/verb_NAME.c in verbs.inc. */
+#define VERB(name) extern const struct verb verb_##name;
+#include "verbs.inc"
+#undef VERB
+
+static const struct verb *const verbs[] = {
+#define VERB(name) &verb_##name,
+#include "verbs.inc" // NOLINT(readability-duplicate-include)
+#undef VERB
+	NULL,
+};
+
+/* Were one of them closed, a file that we open could take its number and be written to. */
+static struct error *fill_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH) < 0)
+			return error_errno(errno, "cannot reserve descriptor %d", fd);
+	}
+	return NULL;
+}
+
+static bool is_one_of(const char *word, const char *first, const char *second)
+{
+	return strcmp(word, first) == 0 || strcmp(word, second) == 0;
+}
+
+static struct error *run_verb(struct command *command, const char *name, char **words)
+{
+	struct suggestions suggestions = { .typed = name };
+
+	for (const struct verb *const *verb = verbs; *verb; verb++) {
+		if (strcmp((*verb)->name, name) == 0) {
+			command->verb = *verb;
+			command->words = words;
+			return (*verb)->run(command);
+		}
+		suggestions_offer(&suggestions, (*verb)->name);
+	}
+	if (name[0] == '-')
+		return error_new(ERROR_USAGE, "the verb comes first, before %s", name);
+	return suggestions_hint(&suggestions, error_new(ERROR_USAGE, "no verb '%s'", name));
+}
+
+static struct error *run(struct command *command, char **words)
+{
+	AUTO_STRBUF struct strbuf text = {};
+
+	TRY(fill_standard_descriptors());
+	if (!words[0])
+		return error_new(ERROR_USAGE, "no verb given");
+	if (strcmp(words[0], "help") == 0 && words[1])
+		return run_verb(command, words[1], (char *[]){ (char *)"--help", NULL });
+	if (is_one_of(words[0], "--version", "version"))
+		strbuf_puts(&text, "nsprobe " NSPROBE_VERSION "\n");
+	else if (is_one_of(words[0], "--help", "help") || strcmp(words[0], "-h") == 0)
+		help_for_program(&text, verbs);
+	else
+		return run_verb(command, words[0], words + 1);
+	return console_flush(&text);
+}
+
+int main(int argc, char **argv)
+{
+	struct command command = { .notifier = { console_notice, &command } };
+	AUTO(error_free) struct error *error = run(&command, argv + (argc > 0));
+
+	vector_clear(&command.operands);
+	console_end_progress();
+	if (!error)
+		return command.exit_status;
+	if (error->kind == ERROR_USAGE && command.verb)
+		error = error_hint(error, "for usage: nsprobe %s --help", command.verb->name);
+	else if (error->kind == ERROR_USAGE)
+		error = error_hint(error, "to see the verbs: nsprobe --help");
+	console_error(error);
+	return error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+}
