@@ -22,7 +22,7 @@ CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/cli/%,$(SOURCES)))
 CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/%,$(SOURCES)))
 VERBS := $(patsubst src/cli/verb_%.c,%,$(filter src/cli/verb_%.c,$(SOURCES)))
 
-.PHONY: all clean FORCE
+.PHONY: all clean print-flags FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -53,10 +53,15 @@ $(BUILD)/generated/verbs.inc: FORCE
 
 $(BUILD)/src/cli/main.o: $(BUILD)/generated/verbs.inc
 
+# For clang-tidy, which also needs the generated files.
+print-flags: $(BUILD)/generated/verbs.inc
+	@echo $(SOURCE_FLAGS)
+
 clean:
 	rm -rf $(BUILD)
 
 # Each part of the tree keeps its own further rules.
-include $(wildcard src/*/rules.mk tests/rules.mk tests/*/rules.mk Documentation/rules.mk scripts/*/rules.mk)
+include $(wildcard src/*/rules.mk tests/rules.mk tests/*/rules.mk scripts/*/rules.mk) \
+	Documentation/rules.mk
 
 -include $(CLI_OBJECTS:.o=.d) $(CORE_OBJECTS:.o=.d)

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# What every benchmark sources first. It goes on in a mount namespace with tracefs and private
+# notes, in a scratch folder that is removed at the end.
+set -euo pipefail
+
+if [[ -z ${NSPROBE_BENCH_INSIDE-} ]]; then
+	((EUID == 0)) || { echo "benchmarks need root" >&2 && exit 1; }
+	NSPROBE_BENCH_INSIDE=1 exec unshare --mount --propagation private \
+		"$(dirname "$0")/../run-tests" --inside bash "$(realpath "$0")" "$@"
+fi
+
+NSPROBE_SOURCE=$(realpath "$(dirname "$0")/../..")
+NSPROBE=$NSPROBE_SOURCE/build/nsprobe
+PROGRAMS=$NSPROBE_SOURCE/tests/programs
+TRACEFS=/sys/kernel/tracing
+ROUNDS=${ROUNDS:-3}
+WORK=$(mktemp -d)
+export NSPROBE_SOURCE NSPROBE PROGRAMS TRACEFS ROUNDS WORK LC_ALL=C.UTF-8
+# perf would otherwise copy every binary that it sees into the home folder.
+export PERF_BUILDID_DIR=$WORK/build-ids PERF_PAGER=cat
+unset DEBUGINFOD_URLS
+PATH=$NSPROBE_SOURCE/build:$PATH
+mkdir "$WORK/.samples"
+cd "$WORK"
+
+exit_commands=()
+at_exit() { # COMMAND_TEXT: run at the end, the newest first
+	exit_commands=("$1" "${exit_commands[@]}")
+}
+
+finish() {
+	local command
+	for command in "${exit_commands[@]}"; do
+		eval "$command" || true
+	done
+	cd / && rm -rf "$WORK"
+}
+trap finish EXIT
+
+heading() {
+	printf '\n== %s\n' "$*"
+}
+
+require_equal() { # WHAT ACTUAL EXPECTED: a figure means nothing unless the work was all done
+	[[ $2 == "$3" ]] || { echo "$1: $2, expected $3" >&2 && exit 1; }
+}
+
+sample() { # SERIES NUMBER
+	echo "$2" >>"$WORK/.samples/$1"
+}
+
+# measure SERIES COMMAND...: adds its wall time to SERIES.ms and its peak memory to SERIES.mb.
+measure() {
+	local start=${EPOCHREALTIME/./}
+	/usr/bin/time -f %M -o "$WORK/.peak" "${@:2}"
+	local microseconds=$((${EPOCHREALTIME/./} - start))
+	sample "$1.ms" "$(awk "BEGIN { print $microseconds / 1000 }")"
+	sample "$1.mb" "$(awk 'END { print $1 / 1024 }' "$WORK/.peak")"
+}
+
+median() { # SERIES
+	sort -g "$WORK/.samples/$1" | awk '{ v[NR] = $1 } END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
+}
+
+show() { # LABEL SERIES UNIT: the median and the spread
+	sort -g "$WORK/.samples/$2" | awk -v label="$1" -v median="$(median "$2")" -v unit="$3" '
+		NR == 1 { least = $1 }
+		END { printf "%-52s %10.2f %-3s (%.2f to %.2f, %d runs)\n", label, median, unit, least, $1, NR }'
+}
+
+ratio() { # LABEL SERIES OTHER_SERIES [GOAL]: the first median over the second
+	awk -v label="$1" -v a="$(median "$2")" -v b="$(median "$3")" -v goal="${4-}" \
+		'BEGIN { printf "%-52s %10.2f x   %s\n", label, a / b, goal == "" ? "" : "(goal: " goal ")" }'
+}

@@ -1,0 +1,35 @@
+# Unit tests and fuzz targets. T=NAME picks one.
+T ?= *
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/$(T)_test.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/lib/*.c))
+FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/$(T)_fuzz.c))
+FUZZ_BUILD := build/fuzz
+FUZZ_SECONDS ?= 300
+
+.PHONY: check unit unit-programs fuzz fuzz-quick fuzz-programs
+
+check:
+	scripts/check
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(BUILD)/core.a
+	@$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+unit-programs: $(UNIT_TESTS)
+
+unit: $(UNIT_TESTS)
+	@scripts/run-tests $(if $(SANITIZE),--sanitize) $(wildcard tests/unit/$(T)_test.c)
+
+$(FUZZ_BUILD)/%_fuzz: $(FUZZ_BUILD)/tests/fuzz/%_fuzz.o $(FUZZ_BUILD)/core.a
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+fuzz-programs:
+	@$(MAKE) --no-print-directory BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=1 \
+		CFLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link' $(FUZZERS:%=$(FUZZ_BUILD)/%_fuzz)
+
+fuzz-quick: fuzz-programs
+	@tests/fuzz/run quick $(FUZZERS)
+
+fuzz: fuzz-programs
+	@tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
+
+-include $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/tests/*/*/*.d)
