@@ -35,3 +35,17 @@ MUST_CHECK struct error *arch_argument(enum arch arch, enum convention conventio
 				       unsigned int number, struct fetch *out);
 MUST_CHECK struct error *arch_return_value(enum arch arch, enum convention convention,
 					   struct fetch *out);
+
+/* Where the return address is at a function's first instruction. */
+struct fetch arch_return_address(enum arch arch);
+
+int arch_program_counter(enum arch arch);
+
+/* The register that points at the running goroutine, or -1 where the convention has none. */
+int arch_goroutine_register(enum arch arch, enum convention convention);
+
+/*
+ * Whether the kernel gets the value right. It loads every pointer on the way at its own width, so
+ * in a 32-bit program only a pointer that is in a register can be followed.
+ */
+bool arch_can_fetch(enum arch arch, const struct fetch *fetch);

@@ -25,3 +25,17 @@ struct fetch {
 	unsigned int load_count;
 	int64_t loads[FETCH_MAX_LOADS];
 };
+
+static inline struct fetch fetch_register(int reg)
+{
+	return (struct fetch){ .base = FETCH_REGISTER, .reg = reg };
+}
+
+/* The memory at a register plus an offset. */
+static inline struct fetch fetch_memory(int reg, int64_t offset)
+{
+	struct fetch fetch = fetch_register(reg);
+
+	fetch.loads[fetch.load_count++] = offset;
+	return fetch;
+}
