@@ -1,0 +1,54 @@
+/*
+ * Three numbers name an instruction: its file offset, which a uprobe takes; its ELF address, which
+ * symbols and DWARF hold; and its runtime address. The base is the runtime address minus the ELF
+ * address, modulo 2^64. Every conversion goes through the segment or mapping that contains the
+ * address, never through the first one.
+ */
+#pragma once
+
+#include "binary/binary.h"
+
+/* A binary's PT_LOAD segments. */
+struct layout {
+	const struct segment *segments;
+	size_t count;
+};
+
+static inline struct layout binary_layout(const struct binary *binary)
+{
+	struct layout layout;
+
+	layout.segments = binary_segments(binary, &layout.count);
+	return layout;
+}
+
+/* A range of runtime addresses that shows the file from `offset` on. */
+struct window {
+	uint64_t start, limit, offset;
+	bool executable, writable;
+};
+
+/* The segment whose memory, zero-filled part included, holds the ELF address; code first. */
+const struct segment *layout_segment_at(struct layout layout, uint64_t address);
+
+/* These two are false for what is not both in the file and in memory. Code comes first. */
+bool layout_address_to_offset(struct layout layout, uint64_t address, uint64_t *offset);
+bool layout_offset_to_address(struct layout layout, uint64_t offset, uint64_t *address);
+
+/*
+ * The base of the copy that a runtime address of the window belongs to. Where segments share a page
+ * of the file, the window's place and permissions decide. False if it shows no segment.
+ */
+bool layout_window_base(struct layout layout, const struct window *window, uint64_t address,
+			uint64_t *base);
+
+/* Whether the ELF addresses are a kernel's, in the upper half of the address space. */
+bool layout_is_kernel(struct layout layout);
+
+/*
+ * The base of a kernel whose text perf reports as the window. `text_address` is that of the code
+ * segment, and `stext` that of the symbol _stext, or 0 if unknown. False if the window is not in
+ * one of perf's forms, and so is an ordinary mapping.
+ */
+bool kernel_window_base(const struct window *window, uint64_t text_address, uint64_t stext,
+			uint64_t *base);

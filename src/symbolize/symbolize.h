@@ -1,0 +1,97 @@
+/* From a runtime address to its file, function and source line. Not for several threads at once. */
+#pragma once
+
+#include "binary/binary.h"
+#include "target/maps.h"
+
+/* Paths of the caller's, or NULL. What the members point to must outlive the symbolizer. */
+struct symbolizer_options {
+	const char *symfs, *debug_file;
+	const struct notifier *notifier;
+};
+
+enum address_kind {
+	ADDRESS_UNMAPPED,
+	ADDRESS_ANONYMOUS, /* mapped, but from no file: the heap, a stack, JIT code */
+	ADDRESS_FILE,	   /* also the vDSO, and text that was moved out of its file */
+	ADDRESS_KERNEL,
+};
+
+/* Where an address is. Pointers live as long as the symbolizer. */
+struct address_location {
+	uint64_t address;
+	enum address_kind kind;
+	const char *file;      /* as the target sees it, or "[vdso]", "[heap]"; or NULL */
+	struct binary *binary; /* NULL unless the file could be read as ELF */
+	const char *problem;   /* why a file could not be read, or NULL */
+	bool has_file_offset, has_elf_address;
+	uint64_t file_offset, elf_address; /* the base is address - elf_address */
+	bool deleted, moved;
+	struct jit_map *jit; /* for ADDRESS_ANONYMOUS: the process's perf-PID.map, or NULL */
+};
+
+/* A function that is running at an address. What is not known is NULL or 0. */
+struct source_frame {
+	const char *function; /* as its programmer wrote it */
+	const char *source;
+	unsigned int line;
+};
+
+enum name_detail {
+	NAME_FUNCTION_ONLY, /* from symbols: reads no DWARF */
+	NAME_WITH_SOURCE,
+};
+
+struct address_name {
+	const char *function; /* the real one, or NULL; lives as long as the symbolizer */
+	uint64_t offset;      /* from the start of its symbol */
+
+	/*
+	 * With NAME_WITH_SOURCE: the inlined functions, innermost first, then the real one; none
+	 * where the code has no debug information. Valid until the next call.
+	 */
+	const struct source_frame *frames;
+	size_t frame_count;
+};
+
+struct symbolizer;
+
+MUST_CHECK struct error *symbolizer_new(const struct symbolizer_options *options,
+					struct symbolizer **out);
+void symbolizer_free(struct symbolizer *symbolizer);
+DEFINE_AUTO(struct symbolizer *, symbolizer_free)
+
+/*
+ * Opens a mapping's file now and keeps it, so that its addresses have names after the process has
+ * gone. Cheap for a file already seen. Targets must outlive the symbolizer.
+ *
+ * A file that cannot be read is no error in any of these: see `problem`.
+ */
+MUST_CHECK struct error *symbolizer_keep(struct symbolizer *symbolizer, struct target *target,
+					 pid_t pid, const struct mapping *mapping);
+
+/* `maps` may be the process's present ones, or those that it had when the address was seen. */
+MUST_CHECK struct error *symbolizer_locate(struct symbolizer *symbolizer, struct target *target,
+					   const struct maps *maps, uint64_t address,
+					   struct address_location *out);
+
+/* An address in a mapping of `file` that was noted earlier, a kernel's included. */
+struct window;
+MUST_CHECK struct error *symbolizer_locate_in_file(struct symbolizer *symbolizer,
+						   struct target *target,
+						   const struct target_file *file,
+						   const struct window *window, uint64_t address,
+						   struct address_location *out);
+
+/* An address of the running kernel. `image` is its vmlinux, or NULL for names from kallsyms alone.
+ */
+MUST_CHECK struct error *symbolizer_locate_in_kernel(struct symbolizer *symbolizer,
+						     struct target *target,
+						     const struct target_file *image,
+						     uint64_t address,
+						     struct address_location *out);
+
+/* For a return address, locate and name the byte before it, which is within the call. */
+MUST_CHECK struct error *symbolizer_name(struct symbolizer *symbolizer,
+					 const struct address_location *location,
+					 enum name_detail detail, struct address_name *out);
