@@ -37,14 +37,31 @@ struct stream_event {
 	const char *format; /* the text of its tracefs format file */
 };
 
+/* What the kernel took of a thread's stack. The stack stage makes frames of it. */
+struct raw_stack {
+	/* From tracefs: the probed address, then return addresses found by frame pointers. */
+	const uint64_t *chain;
+	size_t chain_length;
+	bool chain_is_full; /* the kernel had no room for more */
+
+	/* From perf: registers by their DWARF numbers, and the memory from the stack pointer up. */
+	const uint64_t *registers;
+	uint64_t register_mask; /* bit N is set if registers[N] is known */
+	uint64_t program_counter;
+	const void *memory;
+	size_t memory_size;
+};
+
 struct hit {
 	const struct stream_event *event;
 	const struct site *site;
 	uint64_t address;	    /* the runtime address of site->address */
+	uint64_t return_address;    /* where a SITE_KERNEL_RETURN returned to; otherwise 0 */
 	const struct value *values; /* one for each of the site's arguments */
-	const void *payload;	    /* laid out as event->format says; NULL from the text reader */
+	const void *payload;	    /* laid out as event->format says */
 	size_t payload_size;
-	const struct frame *frames; /* innermost first; NULL unless stacks were asked for */
+	const struct raw_stack *raw_stack; /* NULL unless live and asked for, or if it was lost */
+	const struct frame *frames;	   /* innermost first; NULL unless stacks were asked for */
 	size_t frame_count;
 	bool stack_truncated;
 };
@@ -55,13 +72,17 @@ struct mapped_code {
 	const char *path;
 };
 
+/*
+ * Records about tasks come only for those in scope. A thread that was not seen to start, because
+ * it is older than the recording or joined a target later, is introduced by a RECORD_COMM.
+ */
 enum record_type {
 	RECORD_HIT,
 	RECORD_LOST,
 	RECORD_FORK, /* `task` is the new thread or process */
 	RECORD_EXEC,
 	RECORD_COMM,
-	RECORD_MMAP,
+	RECORD_MMAP, /* only with stacks, and not where perf_event_open is refused */
 	RECORD_EXIT,
 };
 

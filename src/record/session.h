@@ -1,0 +1,99 @@
+/*
+ * One live recording: open, arm, step until it is over, finish, close. It prints nothing, takes
+ * no signals and starts no thread. One thread at a time may use it.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "record/record.h"
+
+enum engine_choice {
+	ENGINE_AUTO,
+	ENGINE_TRACEFS,
+	ENGINE_PERF,
+	ENGINE_BREAKPOINTS, /* for text that is no longer the file's; the events are not installed
+			     */
+};
+
+enum reader_choice {
+	READER_RAW,
+	READER_TEXT, /* implies the tracefs engine */
+};
+
+/* Decides which hits count as events. Embed it as the first member of the real thing. */
+struct hit_filter {
+	/*
+	 * Before the event is armed, so `id` and `format` are not yet known. Sets *text to a filter
+	 * for the kernel that passes at least all that `passes` would, or to NULL. The filter owns
+	 * the text. May be NULL.
+	 */
+	struct error *(*kernel_text)(struct hit_filter *filter, const struct event *event,
+				     const char **text);
+	/* Before the event's first hit. */
+	struct error *(*event)(struct hit_filter *filter, const struct stream_event *event);
+	bool (*passes)(struct hit_filter *filter, const struct record *record);
+};
+
+/* All that it points to is borrowed, and must outlive the session. */
+struct session_options {
+	struct tracefs *tracefs;
+	enum engine_choice engine;
+	enum reader_choice reader;
+	uint64_t buffer_size; /* of each CPU's ring; 0 for the default */
+	uint64_t duration;    /* in nanoseconds, from the first arming; 0 for no limit */
+	uint64_t max_events;  /* 0 for no limit */
+	bool stacks;
+	struct hit_filter *filter; /* or NULL */
+	const struct notifier *notifier;
+};
+
+/* Whose hits count. A zeroed one leaves each event with the targets that it was added for. */
+struct session_scope {
+	bool all_processes;
+	const struct target_id *targets; /* replace each event's own */
+	size_t target_count;
+	/* Stands in for "every process" where an event was added for no target. May be NULL. */
+	const struct target_id *command;
+};
+
+enum session_state {
+	SESSION_RUNNING,
+	SESSION_TARGETS_GONE, /* it can go on, and may be armed again */
+	SESSION_TIME_UP,
+	SESSION_ENOUGH_EVENTS,
+};
+
+#define SESSION_MAX_WATCHED 8
+
+struct session;
+
+MUST_CHECK struct error *session_open(const struct session_options *options, struct sink *sink,
+				      struct session **out);
+
+/*
+ * Arms installed events, which must outlive the session; the scope is copied. Hits are recorded
+ * from its return. It may be called again, to add events or to give known ones further targets.
+ */
+MUST_CHECK struct error *session_arm(struct session *session, const struct event *events,
+				     size_t count, const struct session_scope *scope);
+
+/*
+ * Waits for at most 20 ms, or until one of the watched descriptors is ready as poll() has it, and
+ * then gives the sink what has arrived. After an error the session can still be finished.
+ */
+MUST_CHECK struct error *session_step(struct session *session, struct pollfd *watched,
+				      size_t watched_count, enum session_state *state);
+
+/* Stops recording, gives the sink all that is left, and finishes the sink. */
+MUST_CHECK struct error *session_finish(struct session *session);
+
+/* The totals so far; valid until the session is closed. */
+const struct summary *session_summary(const struct session *session);
+
+/* Tells the notifier the likely reasons why a finished session saw no event. */
+void session_explain_silence(struct session *session);
+
+/* Disarms, which takes about 40 ms for each event, with progress. Events can then be deleted. */
+void session_close(struct session *session);
+DEFINE_AUTO(struct session *, session_close)
