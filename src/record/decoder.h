@@ -18,6 +18,10 @@ DEFINE_AUTO(struct decoder *, decoder_close)
 MUST_CHECK bool decoder_decode(struct decoder *decoder, const void *payload, size_t size,
 			       struct hit *hit);
 
+/* The same from what trace_pipe prints after the event's name, without the final newline. */
+MUST_CHECK bool decoder_decode_text(struct decoder *decoder, const char *text, size_t size,
+				    struct hit *hit);
+
 /* Every payload starts with these: the id of its event, two bytes of flags, and a thread ID. */
 #define PAYLOAD_HEADER_SIZE 8
 #define PAYLOAD_TID_OFFSET 4

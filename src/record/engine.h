@@ -29,6 +29,7 @@ struct sample {
 		struct {
 			const void *payload; /* starts with the id of an armed event */
 			size_t payload_size;
+			unsigned int text_event_id; /* if not 0, the payload is trace_pipe's text */
 			const struct raw_stack *stack; /* or NULL */
 		} hit;
 		uint64_t lost_count;
@@ -58,7 +59,7 @@ struct source {
 };
 
 struct engine_settings {
-	struct tracefs *tracefs;
+	struct claim *claim;
 	struct task_table *tasks; /* for task_table_learn() */
 	uint64_t buffer_size;	  /* of each CPU's ring, in bytes; 0 leaves it to the engine */
 	bool stacks;		  /* give each hit a raw stack, and report mappings */
@@ -67,7 +68,7 @@ struct engine_settings {
 
 /* An event to arm, and for whom. */
 struct engine_event {
-	struct stream_event *stream; /* the engine fills in `id` and `format`, and owns the text */
+	const struct stream_event *stream;
 	const struct target_id *targets;
 	size_t target_count; /* 0 for every process */
 	const char *
@@ -84,6 +85,11 @@ struct engine {
 
 struct engine_operations {
 	const char *name;
+	/*
+	 * Before `arm`, for an engine whose events are not in tracefs: makes up an `id` and a
+	 * `format`, and owns the text. May be NULL.
+	 */
+	struct error *(*describe)(struct engine *engine, struct stream_event *event);
 	/*
 	 * Hits are recorded from its return. Called again for further events, or for known ones
 	 * (the same `stream`) with further targets. The array is valid only during the call, but

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/strbuf.h"
 #include "probe/event.h"
 
 #define PID_UNKNOWN ((pid_t)-1)
@@ -58,7 +59,7 @@ struct hit {
 	uint64_t address;	    /* the runtime address of site->address */
 	uint64_t return_address;    /* where a SITE_KERNEL_RETURN returned to; otherwise 0 */
 	const struct value *values; /* one for each of the site's arguments */
-	const void *payload;	    /* laid out as event->format says */
+	const void *payload;	    /* laid out as event->format says; NULL from the text reader */
 	size_t payload_size;
 	const struct raw_stack *raw_stack; /* NULL unless live and asked for, or if it was lost */
 	const struct frame *frames;	   /* innermost first; NULL unless stacks were asked for */
@@ -95,7 +96,9 @@ struct record {
 	union {
 		struct hit hit;
 		uint64_t lost_count;
-		pid_t parent_tid;
+		struct {
+			pid_t parent_pid, parent_tid;
+		};
 		struct mapped_code mapping;
 	};
 };
@@ -104,17 +107,26 @@ struct summary {
 	uint64_t events, lost;
 	uint64_t unplaced; /* hits left out because their process could not be placed in a scope */
 	uint64_t late_processes; /* joined a target while the perf engine ran, so may lack hits */
+	uint64_t unreadable;	 /* records that were damaged */
+	bool incomplete;	 /* from a file that is cut off, damaged or was never finished */
 	const char *engine;
 };
 
 /* A view, a file, or a stage in front of one. Embed it as the first member of the real thing. */
 struct sink {
 	const struct sink_operations *operations;
+	uint64_t rejected; /* hits that its filter left out, or that did not fit */
+	bool full;	   /* it can take no more, which ends the run */
 };
 
 struct sink_operations {
 	/* Before the event's first hit; events can join in mid-stream. May be NULL. */
 	struct error *(*event)(struct sink *sink, const struct stream_event *event);
+	/* Once, after the first events and before they are armed. May be NULL. */
+	struct error *(*start)(struct sink *sink, uint64_t time);
+	/* Appends a filter for the kernel that drops only hits the sink would drop. May be NULL. */
+	struct error *(*kernel_filter)(struct sink *sink, const struct stream_event *event,
+				       struct strbuf *text);
 	struct error *(*record)(struct sink *sink, const struct record *record);
 	/* Every record up to `time` has been given: the moment to flush. May be NULL. */
 	struct error *(*progress)(struct sink *sink, uint64_t time);

@@ -21,30 +21,15 @@ enum reader_choice {
 	READER_TEXT, /* implies the tracefs engine */
 };
 
-/* Decides which hits count as events. Embed it as the first member of the real thing. */
-struct hit_filter {
-	/*
-	 * Before the event is armed, so `id` and `format` are not yet known. Sets *text to a filter
-	 * for the kernel that passes at least all that `passes` would, or to NULL. The filter owns
-	 * the text. May be NULL.
-	 */
-	struct error *(*kernel_text)(struct hit_filter *filter, const struct event *event,
-				     const char **text);
-	/* Before the event's first hit. */
-	struct error *(*event)(struct hit_filter *filter, const struct stream_event *event);
-	bool (*passes)(struct hit_filter *filter, const struct record *record);
-};
-
 /* All that it points to is borrowed, and must outlive the session. */
 struct session_options {
-	struct tracefs *tracefs;
+	struct claim *claim; /* may be NULL for ENGINE_BREAKPOINTS */
 	enum engine_choice engine;
 	enum reader_choice reader;
 	uint64_t buffer_size; /* of each CPU's ring; 0 for the default */
 	uint64_t duration;    /* in nanoseconds, from the first arming; 0 for no limit */
 	uint64_t max_events;  /* 0 for no limit */
 	bool stacks;
-	struct hit_filter *filter; /* or NULL */
 	const struct notifier *notifier;
 };
 
@@ -61,7 +46,7 @@ enum session_state {
 	SESSION_RUNNING,
 	SESSION_TARGETS_GONE, /* it can go on, and may be armed again */
 	SESSION_TIME_UP,
-	SESSION_ENOUGH_EVENTS,
+	SESSION_ENOUGH_EVENTS, /* max_events were seen, or the sink is full */
 };
 
 #define SESSION_MAX_WATCHED 8
