@@ -4,7 +4,7 @@ BUILD ?= build$(if $(SANITIZE),/sanitize)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 
-PACKAGES := libdw libelf libtraceevent jansson liblzma zlib
+PACKAGES := libdw libelf libtraceevent jansson liblzma libzstd zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
 	-Wmissing-prototypes -Wimplicit-fallthrough -Wno-missing-field-initializers \
 	$(if $(WERROR),-Werror)
