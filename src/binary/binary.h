@@ -58,3 +58,23 @@ MUST_CHECK struct error *binary_read(struct binary *binary, uint64_t address, si
 /* A section's contents, or ERROR_NOT_FOUND. `address` may be NULL. */
 MUST_CHECK struct error *binary_section(struct binary *binary, const char *name, struct bytes *out,
 					uint64_t *address);
+
+/* ET_DYN: loaded at a base that is chosen at run time. */
+bool binary_is_position_independent(const struct binary *binary);
+
+/* The first program header of a type, such as PT_GNU_EH_FRAME. False if there is none. */
+bool binary_program_header(const struct binary *binary, uint32_t type, struct segment *out);
+
+/* A separate debug file: it has the program's symbols and headers, but not its code. */
+bool binary_is_debug_only(const struct binary *binary);
+
+/* What another module has read from the binary, kept with it. The type's address is the key. */
+struct attachment_type {
+	void (*release)(void *value);
+};
+
+void *binary_attached(const struct binary *binary, const struct attachment_type *type);
+
+/* Takes over the value, also on failure. binary_close releases the newest first. */
+MUST_CHECK struct error *binary_attach(struct binary *binary, const struct attachment_type *type,
+				       void *value);

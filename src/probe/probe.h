@@ -55,3 +55,9 @@ MUST_CHECK struct error *probe_set_resolve(struct probe_set *set, const char *sp
  * to cheaper instructions, and fills in offsets and code. Only a planned set may be installed.
  */
 MUST_CHECK struct error *probe_set_plan(struct probe_set *set);
+
+/* Open, resolve and plan in one call. */
+MUST_CHECK struct error *probe_set_prepare(struct target *target,
+					   const struct probe_options *options,
+					   const char *const *specs, size_t spec_count,
+					   struct probe_set **out);

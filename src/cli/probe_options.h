@@ -1,0 +1,37 @@
+/* The options that say which file to probe and how, and the way from them to planned probes. */
+#pragma once
+
+#include "cli/command.h"
+#include "probe/probe.h"
+
+/* Both tables fill a struct probe_options. */
+extern const struct option_spec probe_file_options[]; /* -x, --symfs, --debug-file, -s */
+extern const struct option_spec probe_site_options[]; /* --exact, --returns and the like */
+
+#define PROBE_FILE_GROUP(options)                                                                  \
+	{                                                                                          \
+		"File", probe_file_options, (options)                                              \
+	}
+#define PROBE_SITE_GROUP(options)                                                                  \
+	{                                                                                          \
+		"Probes", probe_site_options, (options)                                            \
+	}
+
+struct probe_sets {
+	VECTOR_OF(struct probe_set *);
+};
+
+/* Close the sets before their targets. */
+void probe_sets_clear(struct probe_sets *sets);
+
+/* Finds malformed specs without touching a target. */
+MUST_CHECK struct error *probe_specs_check(const struct command *command);
+
+/*
+ * Appends a planned set for each target, with the command's operands as the specs and its notifier.
+ * If -x was not given and no target was named, the file is the command's program.
+ */
+MUST_CHECK struct error *probe_sets_prepare(struct command *command,
+					    const struct probe_options *options,
+					    struct target *const *targets, size_t target_count,
+					    struct probe_sets *out);
