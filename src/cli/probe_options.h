@@ -33,5 +33,5 @@ MUST_CHECK struct error *probe_specs_check(const struct command *command);
  */
 MUST_CHECK struct error *probe_sets_prepare(struct command *command,
 					    const struct probe_options *options,
-					    struct target *const *targets, size_t target_count,
+					    const struct target_vector *targets,
 					    struct probe_sets *out);
