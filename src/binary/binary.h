@@ -27,6 +27,9 @@ struct bytes {
 	size_t size;
 };
 
+/* The most that is read of one section or table. */
+#define BINARY_MAX_TABLE_SIZE (UINT64_C(1) << 30)
+
 struct binary;
 
 /* Duplicates `fd`. `path` is as the target sees it. `search` may be NULL. */
@@ -54,6 +57,16 @@ bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint
 /* Up to `size` bytes at an address, fewer where its segment ends. Valid until binary_close. */
 MUST_CHECK struct error *binary_read(struct binary *binary, uint64_t address, size_t size,
 				     struct bytes *out);
+
+/* Exactly `size` bytes, or ERROR_BAD_DATA. */
+MUST_CHECK struct error *binary_read_exactly(struct binary *binary, uint64_t address, uint64_t size,
+					     struct bytes *out);
+
+bool binary_address_is_code(const struct binary *binary, uint64_t address);
+bool binary_has_sections(const struct binary *binary);
+
+/* "PATH is damaged: WHAT". */
+RETURNS_ERROR struct error *binary_damaged(const struct binary *binary, const char *what);
 
 /* A section's contents, or ERROR_NOT_FOUND. `address` may be NULL. */
 MUST_CHECK struct error *binary_section(struct binary *binary, const char *name, struct bytes *out,

@@ -70,6 +70,18 @@ struct site_vector {
 	VECTOR_OF(struct site);
 };
 
+/*
+ * The kernel gives up on a string with no NUL within a page, as Go's literals are. So a string that
+ * comes with its length is fetched as this many 64-bit words, and cut to that length when read.
+ */
+#define COUNTED_STRING_WORDS 32
+
+static inline bool site_has_counted_string(const struct site *site, size_t argument)
+{
+	return argument + 1 < site->argument_count &&
+	       site->arguments[argument + 1].purpose == ARGUMENT_STRING_LENGTH;
+}
+
 static inline bool site_is_return(const struct site *site)
 {
 	return site->role != SITE_ENTRY && site->role != SITE_POINT;
