@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <inttypes.h>
+#include <stddef.h>
 
 #include "base/cursor.h"
 #include "base/io.h"
