@@ -1,0 +1,46 @@
+/* The OUTPUT options of record, trace and report, and the sink that they ask for. */
+#pragma once
+
+#include "cli/command.h"
+#include "record/record.h"
+
+/* In the order of --format's choices. */
+enum output_format {
+	FORMAT_UNSET,
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CHROME,
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_HTML,
+};
+
+/* Zeroed before parsing. Nothing in it needs clearing. */
+struct output_options {
+	const char *path, *filter, *hist, *by;
+	enum output_format format;
+	bool stack, count, latency, graph;
+	uint64_t interval, slower_than, max_size;
+};
+
+/* For { "Output", output_option_specs, &options }. */
+extern const struct option_spec output_option_specs[];
+
+/* What a run must collect for the chosen view. */
+struct output_needs {
+	bool stacks;	   /* hit.frames */
+	bool pair_returns; /* probe_options.pair_returns */
+};
+
+struct output_needs output_needs(const struct output_options *options);
+
+/*
+ * Call it straight after parsing: it reports wrong usage, a bad filter and a file that cannot be
+ * written. An existing file is replaced only when the sink is first given a record, progress or its
+ * finish, so a failed start loses nothing. `live` is false when the records come from a file.
+ *
+ * When the reader of a pipe has gone, the sink's calls fail with errnum EPIPE. The caller must
+ * have SIGPIPE and SIGXFSZ ignored or blocked. A slow reader makes the calls block.
+ */
+MUST_CHECK struct error *output_open(const struct output_options *options, struct command *command,
+				     bool live, struct sink **out);
