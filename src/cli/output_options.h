@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "record/record.h"
 
-/* In the order of --format's choices. */
 enum output_format {
 	FORMAT_UNSET,
 	FORMAT_TEXT,

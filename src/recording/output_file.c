@@ -1,0 +1,153 @@
+#include "recording/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/strbuf.h"
+#include "base/text.h"
+
+static struct error *write_failure(const struct output_file *file, int errnum)
+{
+	return error_errno(errnum, "cannot write to %s", file->name);
+}
+
+static struct error *open_temporary(struct output_file *file)
+{
+	AUTO_STRBUF struct strbuf name = {};
+
+	strbuf_add(&name, file->path, path_basename(file->path) - file->path);
+	strbuf_puts(&name, ".nsprobe-XXXXXX");
+	AUTO_FREE char *temporary = strbuf_take(&name);
+	TRY_ALLOC(temporary);
+
+	file->fd = mkostemp(temporary, O_CLOEXEC);
+	if (file->fd < 0)
+		return write_failure(file, errno);
+	file->temporary = TAKE(temporary);
+	file->regular = true;
+	return NULL;
+}
+
+static struct error *open_standard_output(struct output_file *file)
+{
+	struct stat status;
+
+	TRY_ALLOC(file->name = strdup("standard output"));
+	file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	if (file->fd < 0 || fstat(file->fd, &status) < 0)
+		return write_failure(file, errno);
+	file->regular = S_ISREG(status.st_mode);
+	return NULL;
+}
+
+/* Devices, pipes and files that cannot be renamed over are written where they are. */
+static bool is_replaceable(int fd, const char *path)
+{
+	struct statx status;
+
+	if (text_after(path, "/dev/std") || text_after(path, "/dev/fd/") ||
+	    text_after(path, "/proc/"))
+		return false;
+	return statx(fd, "", AT_EMPTY_PATH, STATX_NLINK, &status) < 0 ||
+	       !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
+static struct error *open_existing(const char *path, int *fd, struct output_file *file)
+{
+	struct stat status;
+
+	if (fstat(*fd, &status) < 0)
+		return write_failure(file, errno);
+	file->regular = S_ISREG(status.st_mode);
+	if (file->regular && is_replaceable(*fd, path)) {
+		file->path = realpath(path, NULL);
+		if (!file->path)
+			return write_failure(file, errno);
+		TRY(error_ignore(open_temporary(file), ERROR_PERMISSION));
+		if (file->temporary)
+			return NULL;
+		free_and_forget(&file->path);
+	}
+	file->needs_emptying = file->regular;
+	file->fd = take_fd(fd);
+	return NULL;
+}
+
+struct error *output_file_open(const char *path, struct output_file *file)
+{
+	if (!path || !strcmp(path, "-"))
+		return open_standard_output(file);
+	TRY_ALLOC(file->name = strdup(path));
+
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd >= 0)
+		return open_existing(path, &fd, file);
+	if (errno != ENOENT || !*path)
+		return write_failure(file, errno);
+	TRY_ALLOC(file->path = strdup(path));
+	return open_temporary(file);
+}
+
+struct error *output_file_open_successor(const struct output_file *original,
+					 struct output_file *file)
+{
+	TRY_ALLOC(file->name = strdup(original->name));
+	TRY_ALLOC(file->path = strdup(original->path));
+	return open_temporary(file);
+}
+
+struct error *output_file_commit(struct output_file *file)
+{
+	if (file->needs_emptying && ftruncate(file->fd, 0) < 0)
+		return write_failure(file, errno);
+	file->needs_emptying = false;
+	if (file->temporary && rename(file->temporary, file->path) < 0)
+		return write_failure(file, errno);
+	free_and_forget(&file->temporary);
+	return NULL;
+}
+
+struct error *output_file_append(struct output_file *file, const void *bytes, size_t size,
+				 size_t *done)
+{
+	for (*done = 0; *done < size;) {
+		ssize_t written = write(file->fd, (const char *)bytes + *done, size - *done);
+
+		if (written > 0)
+			*done += written;
+		else if (written < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = file->fd, .events = POLLOUT }, 1, -1);
+		else if (written == 0 || errno != EINTR)
+			return write_failure(file, written ? errno : ENOSPC);
+	}
+	return NULL;
+}
+
+struct error *output_file_write_at(struct output_file *file, const void *bytes, size_t size,
+				   uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written =
+			pwrite(file->fd, (const char *)bytes + done, size - done, offset + done);
+
+		if (written > 0)
+			done += written;
+		else if (written == 0 || errno != EINTR)
+			return write_failure(file, written ? errno : ENOSPC);
+	}
+	return NULL;
+}
+
+void output_file_close(struct output_file *file)
+{
+	if (file->temporary)
+		unlink(file->temporary);
+	close_and_forget(&file->fd);
+	free_and_forget(&file->temporary);
+	free_and_forget(&file->path);
+	free_and_forget(&file->name);
+}

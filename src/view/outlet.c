@@ -1,0 +1,42 @@
+#include "view/outlet.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+/* Half a line would read as a whole one with a wrong value. */
+static bool remove_partial_line(const struct outlet *outlet, size_t written)
+{
+	const char *newline = memrchr(outlet->text.data, '\n', written);
+	off_t partial = newline ? outlet->text.data + written - newline - 1 : (off_t)written;
+	off_t end = lseek(outlet->file.fd, 0, SEEK_CUR);
+	struct stat status;
+
+	return fstat(outlet->file.fd, &status) == 0 && status.st_size == end &&
+	       ftruncate(outlet->file.fd, end - partial) == 0;
+}
+
+struct error *outlet_flush(struct outlet *outlet)
+{
+	TRY(strbuf_check(&outlet->text));
+	TRY(output_file_commit(&outlet->file));
+	if (!outlet->text.length)
+		return NULL;
+
+	uint64_t start = monotonic_ns();
+	size_t written;
+	struct error *error =
+		output_file_append(&outlet->file, outlet->text.data, outlet->text.length, &written);
+
+	if (error && outlet->file.regular && remove_partial_line(outlet, written))
+		error = error_hint(error, "the output ends early, at the end of a line");
+	outlet->waited += monotonic_ns() - start;
+	outlet->text.length = 0;
+	return error;
+}
+
+void outlet_close(struct outlet *outlet)
+{
+	output_file_close(&outlet->file);
+	strbuf_clear(&outlet->text);
+}

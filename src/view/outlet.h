@@ -1,0 +1,21 @@
+/* Gathers output, so that it is written in large pieces that end at the end of a line. */
+#pragma once
+
+#include "base/strbuf.h"
+#include "recording/output_file.h"
+
+#define OUTLET_PIECE_SIZE (64 * 1024)
+
+struct outlet {
+	struct output_file file;
+	struct strbuf text;
+	uint64_t waited; /* nanoseconds spent in writing */
+};
+
+MUST_CHECK struct error *outlet_flush(struct outlet *outlet);
+void outlet_close(struct outlet *outlet);
+
+static inline MUST_CHECK struct error *outlet_flush_if_full(struct outlet *outlet)
+{
+	return outlet->text.length < OUTLET_PIECE_SIZE ? NULL : outlet_flush(outlet);
+}

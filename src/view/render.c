@@ -1,0 +1,275 @@
+#include "view/render.h"
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/jsonl.h"
+#include "base/text.h"
+#include "recording/hit_values.h"
+
+static void render_string(struct strbuf *out, enum style style, const char *text, size_t length)
+{
+	if (style == STYLE_JSON)
+		escape_json(out, text, length);
+	else
+		escape_quoted(out, text, length);
+}
+
+static void render_scalar(struct strbuf *out, enum style style, enum value_kind kind,
+			  const struct value *value)
+{
+	char character = (char)value->number;
+
+	if (!value->present) {
+		PUT_LITERAL(out, "null");
+		return;
+	}
+	switch (kind) {
+	case VALUE_UNSIGNED:
+		strbuf_unsigned(out, value->number);
+		break;
+	case VALUE_SIGNED:
+		strbuf_signed(out, (int64_t)value->number);
+		break;
+	case VALUE_HEX:
+		strbuf_add(out, "\"", style == STYLE_JSON);
+		strbuf_hex(out, value->number);
+		strbuf_add(out, "\"", style == STYLE_JSON);
+		break;
+	case VALUE_CHAR:
+		render_string(out, style, &character, 1);
+		break;
+	case VALUE_STRING:
+		render_string(out, style, value->text, value->length);
+		break;
+	}
+}
+
+void render_value(struct strbuf *out, enum style style, const struct value_type *type,
+		  const struct value *value)
+{
+	if (!type->array_length || !value->present) {
+		render_scalar(out, style, type->kind, value);
+		return;
+	}
+	for (size_t i = 0; i < type->array_length; i++) {
+		strbuf_putc(out, i ? ',' : '[');
+		render_scalar(out, style, type->kind, &value->items[i]);
+	}
+	strbuf_putc(out, ']');
+}
+
+/* The length of a word that needs no quoting or escaping anywhere, or 0. */
+static size_t plain_length(const char *word)
+{
+	size_t length = 0;
+
+	for (; word[length]; length++) {
+		unsigned char byte = word[length];
+
+		if (byte <= ' ' || byte > '~' || byte == '"' || byte == '\\' || byte == '=')
+			return 0;
+	}
+	return length == 1 && *word == '-' ? 0 : length;
+}
+
+void render_word(struct strbuf *out, enum style style, const char *word)
+{
+	size_t length = word && style == STYLE_TEXT ? plain_length(word) : 0;
+
+	if (length)
+		strbuf_add(out, word, length);
+	else if (word)
+		render_string(out, style, word, strlen(word));
+	else
+		strbuf_puts(out, style == STYLE_JSON ? "null" : "-");
+}
+
+void render_pid(struct strbuf *out, enum style style, pid_t pid)
+{
+	if (pid == PID_UNKNOWN)
+		render_word(out, style, NULL);
+	else
+		strbuf_signed(out, pid);
+}
+
+void render_arguments(struct strbuf *out, enum style style, const struct hit *hit,
+		      const char *separator)
+{
+	bool first = true;
+
+	for (size_t i = 0; i < hit->site->argument_count; i++) {
+		const struct argument *argument = &hit->site->arguments[i];
+
+		if (argument->purpose != ARGUMENT_USER)
+			continue;
+		if (!first)
+			strbuf_puts(out, separator);
+		first = false;
+
+		struct value value = hit_value(hit, i);
+
+		render_word(out, style, argument->name);
+		strbuf_putc(out, style == STYLE_JSON ? ':' : '=');
+		render_value(out, style, &argument->type, &value);
+		if (style == STYLE_TEXT && hit_value_is_cut(hit, i))
+			PUT_LITERAL(out, "...");
+	}
+}
+
+bool has_shown_arguments(const struct site *site)
+{
+	for (size_t i = 0; i < site->argument_count; i++)
+		if (site->arguments[i].purpose == ARGUMENT_USER)
+			return true;
+	return false;
+}
+
+void render_cut_arguments(struct strbuf *out, const char *key, const struct hit *hit)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < hit->site->argument_count; i++) {
+		if (!hit_value_is_cut(hit, i))
+			continue;
+		if (!any)
+			jsonl_open(out, key, '[');
+		any = true;
+		jsonl_string(out, NULL, hit->site->arguments[i].name);
+	}
+	if (any)
+		jsonl_close(out, ']');
+}
+
+static void render_frame_text(struct strbuf *out, const struct frame *frame)
+{
+	const char *function = frame->function ?: "?";
+
+	strbuf_putc(out, '\t');
+	strbuf_hex(out, frame->address);
+	strbuf_putc(out, ' ');
+	escape_terminal(out, function, strlen(function));
+	if (frame->source) {
+		PUT_LITERAL(out, " at ");
+		escape_terminal(out, frame->source, strlen(frame->source));
+		strbuf_putc(out, ':');
+		strbuf_unsigned(out, frame->line);
+	}
+	if (frame->file) {
+		PUT_LITERAL(out, " (");
+		escape_terminal(out, frame->file, strlen(frame->file));
+		strbuf_putc(out, ')');
+	}
+	strbuf_putc(out, '\n');
+}
+
+static void render_frame_json(struct strbuf *out, const struct frame *frame)
+{
+	jsonl_open(out, NULL, '{');
+	jsonl_address(out, "address", frame->address);
+	jsonl_string(out, "function", frame->function);
+	jsonl_string(out, "file", frame->file);
+	if (frame->source) {
+		jsonl_string(out, "source", frame->source);
+		jsonl_unsigned(out, "line", frame->line);
+	}
+	jsonl_close(out, '}');
+}
+
+void render_stack(struct strbuf *out, enum style style, const struct hit *hit)
+{
+	if (style == STYLE_TEXT) {
+		for (size_t i = 0; i < hit->frame_count; i++)
+			render_frame_text(out, &hit->frames[i]);
+		if (hit->stack_truncated)
+			PUT_LITERAL(out, "\t... (cut short)\n");
+	} else if (!hit->frame_count) {
+		jsonl_null(out, "stack");
+	} else {
+		jsonl_open(out, "stack", '[');
+		for (size_t i = 0; i < hit->frame_count; i++)
+			render_frame_json(out, &hit->frames[i]);
+		jsonl_close(out, ']');
+		jsonl_bool(out, "stack_truncated", hit->stack_truncated);
+	}
+}
+
+void render_task(struct strbuf *out, enum style style, const struct task_identity *task)
+{
+	if (style == STYLE_TEXT) {
+		render_word(out, style, task->container);
+		strbuf_putc(out, ' ');
+		render_word(out, style, task->comm);
+		strbuf_putc(out, ' ');
+		render_pid(out, style, task->pid);
+		strbuf_putc(out, '/');
+		render_pid(out, style, task->tid);
+		return;
+	}
+	PUT_LITERAL(out, "\"pid\":");
+	render_pid(out, style, task->pid);
+	PUT_LITERAL(out, ",\"tid\":");
+	render_pid(out, style, task->tid);
+	PUT_LITERAL(out, ",\"ns_pid\":");
+	render_pid(out, style, task->ns_pid);
+	PUT_LITERAL(out, ",\"comm\":");
+	render_word(out, style, task->comm);
+	PUT_LITERAL(out, ",\"container\":");
+	render_word(out, style, task->container);
+}
+
+/* Writes `value` backwards from `end`, with `decimals` of its digits after a point. */
+static char *fixed_point(char *end, uint64_t value, int decimals)
+{
+	for (int i = 0; i < decimals; i++, value /= 10)
+		*--end = (char)('0' + value % 10);
+	if (decimals)
+		*--end = '.';
+	do
+		*--end = (char)('0' + value % 10);
+	while (value /= 10);
+	return end;
+}
+
+void render_time(struct strbuf *out, uint64_t time)
+{
+	char digits[24], *end = digits + sizeof(digits);
+	/* Rounded as trace_pipe rounds, so that both readers print the same. */
+	const char *start = fixed_point(end, time / NS_PER_US + (time % NS_PER_US >= 500), 6);
+
+	strbuf_add(out, start, end - start);
+}
+
+void render_duration(struct strbuf *out, uint64_t nanoseconds, size_t width)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	char digits[24], *end = digits + sizeof(digits);
+	uint64_t step = 1;
+	size_t exponent = 0;
+
+	while (nanoseconds / step >= 1000 && step < NS_PER_SECOND) {
+		step *= 10;
+		exponent++;
+	}
+
+	const char *unit = units[(exponent + 2) / 3];
+	uint64_t rounded = nanoseconds / step + (nanoseconds % step * 2 >= step);
+	const char *start = fixed_point(end, rounded, (int)(3 - exponent % 3) % 3);
+
+	for (size_t used = end - start + strlen(unit); used < width; used++)
+		strbuf_putc(out, ' ');
+	strbuf_add(out, start, end - start);
+	strbuf_puts(out, unit);
+}
+
+void render_frame_name(struct strbuf *out, const struct frame *frame)
+{
+	if (frame->function) {
+		strbuf_puts(out, frame->function);
+	} else if (frame->file && frame->mapping_limit) {
+		strbuf_puts(out, path_basename(frame->file));
+		strbuf_putc(out, '+');
+		strbuf_hex(out, frame->address - frame->mapping_start + frame->mapping_offset);
+	} else {
+		strbuf_hex(out, frame->address);
+	}
+}

@@ -1,0 +1,42 @@
+/* The pieces that lines of text and of JSON are made of. None calls printf for a number. */
+#pragma once
+
+#include "base/strbuf.h"
+#include "record/record.h"
+
+enum style {
+	STYLE_TEXT,
+	STYLE_JSON,
+};
+
+#define PUT_LITERAL(out, literal) strbuf_add((out), "" literal, sizeof(literal) - 1)
+
+void render_value(struct strbuf *out, enum style style, const struct value_type *type,
+		  const struct value *value);
+
+/* NULL is "-" or null. Text is quoted unless it is one plain word. */
+void render_word(struct strbuf *out, enum style style, const char *word);
+void render_pid(struct strbuf *out, enum style style, pid_t pid);
+
+/* "a=1 b=2" with `separator` between, or the members "a":1,"b":2 without braces. */
+void render_arguments(struct strbuf *out, enum style style, const struct hit *hit,
+		      const char *separator);
+bool has_shown_arguments(const struct site *site);
+
+/* Adds ,"KEY":["a"] if any string is longer than what was read of it. */
+void render_cut_arguments(struct strbuf *out, const char *key, const struct hit *hit);
+
+/* An indented line for each frame, or the members "stack" and "stack_truncated" after a comma. */
+void render_stack(struct strbuf *out, enum style style, const struct hit *hit);
+
+/* CONTAINER COMM PID/TID, or the members from "pid" to "container". */
+void render_task(struct strbuf *out, enum style style, const struct task_identity *task);
+
+/* Seconds, to the microsecond. */
+void render_time(struct strbuf *out, uint64_t time);
+
+/* Three or four digits and a unit, as in "12.5us", after spaces up to `width`. */
+void render_duration(struct strbuf *out, uint64_t nanoseconds, size_t width);
+
+/* The function's name, or failing that its file's name and offset, or its address. Not escaped. */
+void render_frame_name(struct strbuf *out, const struct frame *frame);

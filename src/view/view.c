@@ -1,0 +1,51 @@
+#include "view/view.h"
+
+#include <inttypes.h>
+
+#include "base/jsonl.h"
+#include "base/text.h"
+
+struct error *view_show_loss(struct view *view, const struct record *record)
+{
+	struct strbuf *out = &view->outlet->text;
+
+	if (record->type != RECORD_LOST)
+		return NULL;
+	if (view->settings->style == STYLE_JSON) {
+		jsonl_begin(out, "lost");
+		jsonl_unsigned(out, "cpu", record->cpu);
+		jsonl_unsigned(out, "count", record->lost_count);
+		jsonl_end(out);
+	} else {
+		strbuf_printf(out, "# lost %" PRIu64 " event%s on CPU %u\n", record->lost_count,
+			      plural(record->lost_count), record->cpu);
+	}
+	return NULL;
+}
+
+struct error *view_show_summary(struct view *view, const struct summary *summary)
+{
+	struct strbuf *out = &view->outlet->text;
+
+	if (view->settings->style != STYLE_JSON)
+		return NULL;
+	jsonl_begin(out, "summary");
+	jsonl_unsigned(out, "events", summary->events);
+	jsonl_unsigned(out, "lost", summary->lost);
+	if (summary->engine)
+		jsonl_string(out, "engine", summary->engine);
+	if (summary->unplaced)
+		jsonl_unsigned(out, "unplaced", summary->unplaced);
+	if (summary->late_processes) {
+		jsonl_unsigned(out, "late_processes", summary->late_processes);
+		jsonl_string(out, "note",
+			     "the first calls of a process that joined late may be missing; "
+			     "--engine tracefs sees them");
+	}
+	if (summary->incomplete) {
+		jsonl_bool(out, "incomplete", true);
+		jsonl_unsigned(out, "unreadable", summary->unreadable);
+	}
+	jsonl_end(out);
+	return NULL;
+}

@@ -1,0 +1,88 @@
+/* A way of showing the stream. The pipeline in front of it filters hits and pairs them into calls.
+ */
+#pragma once
+
+#include "base/notify.h"
+#include "view/catalog.h"
+#include "view/outlet.h"
+#include "view/render.h"
+
+/* What it points to must outlive the view. */
+struct view_settings {
+	const char *path; /* NULL for standard output */
+	enum style style;
+	const char *filter, *hist, *by;
+	bool stack, latency, graph;
+	uint64_t interval, slower_than, max_size;
+	bool live;
+	unsigned int screen_rows, screen_columns; /* 0 unless tables are redrawn in place */
+	const struct notifier *notifier;
+};
+
+/* A hit, and where it was. */
+struct sighting {
+	const struct place *place;
+	const struct record *record;
+};
+
+/* One end has a NULL record if it was not seen: the call is then unmatched. */
+struct call {
+	struct sighting entry, exit;
+	struct call *parent; /* the innermost call of the thread that is still open around it */
+	unsigned int depth;
+	bool announced; /* for the view's own use */
+};
+
+static inline bool call_is_matched(const struct call *call)
+{
+	return call->entry.record && call->exit.record;
+}
+
+static inline const struct sighting *call_first_end(const struct call *call)
+{
+	return call->entry.record ? &call->entry : &call->exit;
+}
+
+static inline uint64_t call_duration(const struct call *call)
+{
+	return call->exit.record->time - call->entry.record->time;
+}
+
+/* Embed it as the first member of the real thing. */
+struct view {
+	const struct view_settings *settings;
+	const struct catalog *catalog;
+	struct outlet *outlet;
+	bool wants_calls;
+	bool full; /* it can take no more, and did not take the last hit */
+};
+
+/* All but `hit` may be NULL. */
+struct view_operations {
+	size_t size; /* of the real thing, which starts zeroed */
+	struct error *(*open)(struct view *view);
+	struct error *(*event)(struct view *view, const struct stream_event *event);
+	struct error *(*start)(struct view *view, uint64_t time);
+	/* Before each record, and at each progress. */
+	struct error *(*advance)(struct view *view, uint64_t time);
+	/* With `wants_calls`, only the hits that are no end of a call. */
+	struct error *(*hit)(struct view *view, const struct sighting *hit);
+	/* A call begins. The filter sees only its entry. */
+	struct error *(*enter)(struct view *view, const struct sighting *entry);
+	struct error *(*call)(struct view *view, const struct call *call);
+	/* Every record that is not a hit. */
+	struct error *(*other)(struct view *view, const struct record *record);
+	struct error *(*progress)(struct view *view, uint64_t time);
+	struct error *(*finish)(struct view *view, const struct summary *summary);
+	void (*clear)(struct view *view);
+};
+
+/* Operations that several views share. */
+MUST_CHECK struct error *view_show_loss(struct view *view, const struct record *record);
+MUST_CHECK struct error *view_show_summary(struct view *view, const struct summary *summary);
+
+extern const struct view_operations view_lines;
+
+/* The sink that feeds a view. The settings are copied. */
+MUST_CHECK struct error *pipeline_open(const struct view_operations *operations,
+				       const struct view_settings *settings, struct sink **out);
