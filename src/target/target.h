@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/notify.h"
+#include "base/vector.h"
 
 /* How a target was named, which also sets the default scope of its probes. */
 enum target_kind {
@@ -21,6 +22,10 @@ struct target_selector {
 	const char *text;
 };
 
+#define CGROUP_PATH_SIZE 512
+#define CONTAINER_ID_SIZE 132
+#define CONTAINER_NAME_SIZE 256
+
 /* Plain data that tells a target from any other, also after it has gone. */
 struct target_id {
 	enum target_kind kind;
@@ -28,8 +33,11 @@ struct target_id {
 	pid_t pid; /* as the caller sees it; 0 for a namespace file that no process uses */
 	uint64_t start_time;			 /* in clock ticks since boot */
 	uint64_t mount_namespace, pid_namespace; /* inode numbers */
-	char cgroup[512];
-	char container_id[132], container_name[256]; /* empty outside a known container */
+	uint64_t mount_namespace_id; /* never reused, as inode numbers are; 0 on older kernels */
+	char cgroup[CGROUP_PATH_SIZE];
+
+	/* Empty outside a known container. */
+	char container_id[CONTAINER_ID_SIZE], container_name[CONTAINER_NAME_SIZE];
 };
 
 /* An open regular file of the target's. */
@@ -47,6 +55,7 @@ void target_file_close(struct target_file *file);
 
 struct target;
 
+/* A pod with several containers is an error here. The notifier must outlive the target. */
 MUST_CHECK struct error *target_open(const struct target_selector *selector,
 				     const struct notifier *notifier, struct target **out);
 
@@ -56,8 +65,21 @@ MUST_CHECK struct error *target_reopen(const struct target_id *id, const struct 
 void target_close(struct target *target);
 DEFINE_AUTO(struct target *, target_close)
 
+struct target_vector {
+	VECTOR_OF(struct target *);
+};
+
+/* Appends what the selector names, less those already there: for a pod, each of its containers. */
+MUST_CHECK struct error *target_open_all(const struct target_selector *selector,
+					 const struct notifier *notifier,
+					 struct target_vector *targets);
+void target_vector_clear(struct target_vector *targets);
+
 const struct target_id *target_id(const struct target *target);
 bool target_id_is_alive(const struct target_id *id);
+
+/* Whether the two mean the same processes, as two PIDs of one namespace do. */
+bool target_id_equal(const struct target_id *a, const struct target_id *b);
 
 /* For messages: "container web, pid 4242"; and the options that name it: "--target-ns 4242". */
 const char *target_description(const struct target *target);
@@ -67,9 +89,17 @@ const char *target_option_text(const struct target *target);
 MUST_CHECK struct error *target_open_file(struct target *target, const char *path,
 					  struct target_file *out);
 
-/* Opens what -x names: a path, a library's name, or for NULL the target's executable. */
+/*
+ * Opens what -x names: a path, a library's name, a program's name, or for NULL the target's
+ * executable (ERROR_USAGE for TARGET_CALLER). Prefers the copy that the target runs, and says so.
+ */
 MUST_CHECK struct error *target_find_binary(struct target *target, const char *name,
 					    struct target_file *out);
 
+/* Opens the file that the target's execvp would run for this name. */
+MUST_CHECK struct error *target_find_program(struct target *target, const char *name,
+					     struct target_file *out);
+
+/* All `size` bytes of the target's main process, or an error. */
 MUST_CHECK struct error *target_read_memory(struct target *target, uint64_t address, void *out,
 					    size_t size);

@@ -1,0 +1,29 @@
+/* The running containers, from /proc and their runtimes' state files. No daemon is asked. */
+#pragma once
+
+#include "base/arena.h"
+#include "target/process.h"
+
+struct container {
+	const char *runtime; /* "runc", "containerd", "podman", "cri-o" or "docker" */
+	const char *id;
+	const char *name; /* NAMESPACE/POD/CONTAINER in a pod; the ID if it has no other */
+	const char *pod_namespace, *pod_name, *name_in_pod; /* NULL outside a pod */
+	bool sandbox;					    /* only holds a pod's namespaces */
+	struct target_id target;			    /* its processes; `pid` is the first */
+};
+
+/* Sorted by name. A zeroed one is empty. */
+struct container_list {
+	VECTOR_OF(struct container);
+	struct arena arena;
+};
+
+void container_list_clear(struct container_list *containers);
+
+/* Replaces what `out` held. State that is unreadable, broken or stale is passed over. */
+MUST_CHECK struct error *containers_discover(struct container_list *out);
+
+/* The innermost container that holds the process, or NULL. */
+const struct container *container_of_process(const struct container_list *containers,
+					     const struct process *process);

@@ -1,0 +1,25 @@
+/* Which processes a target stands for, and when the last of them has ended. */
+#pragma once
+
+#include "target/process.h"
+
+/*
+ * A namespace holds the processes in it. A process holds itself and its present descendants. A
+ * container holds its mount namespace, its first process's descendants, and its cgroup if it has
+ * one of its own. The caller holds every process.
+ */
+bool target_id_contains(const struct target_id *id, const struct process *process);
+
+/* Appends its live processes: id->pid first, then in rising order. */
+MUST_CHECK struct error *target_id_members(const struct target_id *id, struct pid_vector *out);
+
+/* A process or container ends with its main process, a namespace with its last. */
+struct target_watch;
+
+MUST_CHECK struct error *target_watch_open(const struct target_id *id, struct target_watch **out);
+void target_watch_close(struct target_watch *watch);
+DEFINE_AUTO(struct target_watch *, target_watch_close)
+
+/* Becomes readable when the target may have ended. Then ask target_watch_ended, which rearms it. */
+int target_watch_fd(const struct target_watch *watch);
+bool target_watch_ended(struct target_watch *watch);
