@@ -5,9 +5,10 @@
 #include "target/process.h"
 
 struct container {
-	const char *runtime; /* "runc", "containerd", "podman", "cri-o" or "docker" */
+	const char *runtime; /* runc, crun, containerd, podman, cri-o, docker or unknown */
 	const char *id;
-	const char *name; /* NAMESPACE/POD/CONTAINER in a pod; the ID if it has no other */
+	const char *name;	/* NAMESPACE/POD/CONTAINER in a pod; the ID if it has no other */
+	const char *other_name; /* the runtime's own name for it, or NULL */
 	const char *pod_namespace, *pod_name, *name_in_pod; /* NULL outside a pod */
 	bool sandbox;					    /* only holds a pod's namespaces */
 	struct target_id target;			    /* its processes; `pid` is the first */

@@ -27,6 +27,10 @@ struct moved_text_vector {
 	VECTOR_OF(struct moved_text);
 };
 
+MUST_CHECK struct error *maps_find_moved_text(const struct maps *maps, struct file_key file,
+					      const struct segment *segments, size_t segment_count,
+					      struct moved_text_vector *out);
+
 /* Appends every such range in the target's processes. Finds none for TARGET_CALLER. */
 MUST_CHECK struct error *target_find_moved_text(const struct target_id *id,
 						const struct binary *binary,

@@ -1,0 +1,112 @@
+/* Reads an open target's files, memory and environment. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/uio.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "target/internal.h"
+#include "target/proc.h"
+
+#define ENVIRONMENT_LIMIT (16 << 20)
+
+struct error *target_error(const struct target *target, struct error *error)
+{
+	if (target->id.kind == TARGET_CALLER || error->kind == ERROR_NO_MEMORY)
+		return error;
+	return error_wrap(error, "%s", target->description);
+}
+
+static struct error *needs_process(const struct target *target, const char *what)
+{
+	return error_hint(error_new(ERROR_USAGE, "%s needs a running process, and %s names none",
+				    what,
+				    target->id.kind == TARGET_CALLER ? "the command line"
+								     : target->description),
+			  "name one with --pid, --target-ns or --container");
+}
+
+struct error *target_absolute_path(const struct target *target, const char *path,
+				   struct strbuf *out)
+{
+	char directory[PATH_MAX] = "/";
+
+	if (path[0] != '/') {
+		if (target->id.kind == TARGET_CALLER
+			    ? !getcwd(directory, sizeof(directory))
+			    : target->pid && !proc_read_link(target->process, "cwd", directory))
+			return error_errno(errno, "cannot find the working directory for %s", path);
+		strbuf_printf(out, "%s%s", directory, directory[1] ? "/" : "");
+	}
+	strbuf_puts(out, path);
+	return strbuf_check(out);
+}
+
+struct error *target_open_file(struct target *target, const char *path, struct target_file *out)
+{
+	AUTO_STRBUF struct strbuf absolute = {};
+	struct error *error = target_absolute_path(target, path, &absolute);
+
+	if (!error)
+		error = root_open_file(&target->root, strbuf_text(&absolute), out);
+	return error ? target_error(target, error) : NULL;
+}
+
+struct error *target_getenv(const struct target *target, const char *name, struct strbuf *out)
+{
+	AUTO_STRBUF struct strbuf environment = {};
+	const char *value = target->id.kind == TARGET_CALLER ? secure_getenv(name) : NULL;
+
+	if (target->pid)
+		TRY(error_if_no_memory(
+			read_file_at(target->process, "environ", ENVIRONMENT_LIMIT, &environment)));
+	for (const char *entry = NULL; !value && (entry = next_string(&environment, entry));) {
+		const char *rest = text_after(entry, name);
+
+		if (rest && *rest == '=')
+			value = rest + 1;
+	}
+	if (value)
+		strbuf_puts(out, value);
+	return strbuf_check(out);
+}
+
+struct error *target_maps(struct target *target, struct maps *out)
+{
+	if (!target->pid)
+		return needs_process(target, "a memory map");
+	TRY(maps_read_at(target->process, target->pid, out));
+	return out->count ? NULL : error_new(ERROR_NOT_FOUND, "process %d has ended", target->pid);
+}
+
+/* The mem file is tied to the pinned process, but closed to the owner of a user namespace. */
+static ssize_t read_memory(const struct target *target, uint64_t address, void *out, size_t size)
+{
+	struct iovec local = { out, size }, remote = { (void *)(uintptr_t)address, size };
+	AUTO_CLOSE int memory = openat(target->process, "mem", O_RDONLY | O_CLOEXEC);
+
+	if (memory >= 0)
+		return pread(memory, out, size, (off_t)address);
+	if (errno != EACCES)
+		return -1;
+	return process_vm_readv(target->pid, &local, 1, &remote, 1, 0);
+}
+
+struct error *target_read_memory(struct target *target, uint64_t address, void *out, size_t size)
+{
+	struct error *error;
+	ssize_t length;
+
+	if (!target->pid)
+		return needs_process(target, "reading memory");
+	length = read_memory(target, address, out, size);
+	if (length == (ssize_t)size)
+		return NULL;
+	error = error_errno(length < 0 && errno != EIO ? errno : EFAULT,
+			    "cannot read memory at 0x%" PRIx64, address);
+	if (error->kind == ERROR_PERMISSION)
+		error = error_hint(error, "that needs the right to ptrace it: CAP_SYS_PTRACE, or "
+					  "its own user with kernel.yama.ptrace_scope at 0");
+	return target_error(target, error);
+}

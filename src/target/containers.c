@@ -1,0 +1,385 @@
+#include "target/containers.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "target/identity.h"
+#include "target/lookup.h"
+#include "target/members.h"
+#include "target/proc.h"
+#include "target/runtime_state.h"
+
+#define STATE_LIMIT (16 << 20)
+#define SHORT_ID_LENGTH 12
+
+/* Where runc and crun keep a directory for each container. A * stands for every directory. */
+static const struct {
+	const char *pattern, *runtime;
+} state_roots[] = {
+	{ "/run/runc", "runc" },
+	{ "/run/crun", "crun" },
+	{ "/run/docker/runtime-runc/*", "docker" },
+	{ "/run/containerd/runc/*", "containerd" },
+	{ "/run/user/*/runc", "runc" },
+	{ "/run/user/*/crun", "crun" },
+	{ "/run/user/*/docker/runtime-runc/*", "docker" },
+};
+
+struct discovery {
+	struct container_list *list;
+	struct root root; /* where the runtimes' files are being looked for */
+};
+
+/* A file that is missing or broken adds nothing. `owner` may be NULL. */
+PRINTF_LIKE(5, 6)
+static struct error *read_state(struct discovery *discovery, state_parser *parse,
+				struct container_state *state, uid_t *owner, const char *format,
+				...)
+{
+	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
+	AUTO_STRBUF struct strbuf path = {}, text = {};
+	struct error *error;
+	struct stat status;
+	va_list arguments;
+
+	va_start(arguments, format);
+	strbuf_vprintf(&path, format, arguments);
+	va_end(arguments);
+	TRY(strbuf_check(&path));
+	error = root_open_file(&discovery->root, strbuf_text(&path), &file);
+	if (!error)
+		error = read_all(file.fd, file.path, STATE_LIMIT, &text);
+	if (!error && !fstat(file.fd, &status)) {
+		if (owner)
+			*owner = status.st_uid;
+		error = parse(text.data, text.length, &discovery->list->arena, state);
+	}
+	return error_if_no_memory(error);
+}
+
+/* Adds what the command line of the process's parent says, if that is podman's or CRI-O's. */
+static struct error *ask_conmon(struct discovery *discovery, const struct process *process,
+				struct container_state *state)
+{
+	AUTO_STRBUF struct strbuf text = {};
+	struct process parent;
+	char path[32];
+
+	if (!proc_read_stat(process->parent, &parent) || strcmp(parent.comm, "conmon") != 0)
+		return NULL;
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", process->parent);
+	TRY(error_if_no_memory(read_file_at(AT_FDCWD, path, STATE_LIMIT, &text)));
+	if (!state->runtime)
+		state->runtime = "podman";
+	return parse_conmon_arguments(text.data, text.length, &discovery->list->arena, state);
+}
+
+/* The OCI runtime knows only the ID. The name is with the engine above it. */
+static struct error *read_name(struct discovery *discovery, const struct process *process,
+			       struct container_state *state)
+{
+	if (!strcmp(state->runtime, "docker")) {
+		if (state->docker_directory)
+			return read_state(discovery, parse_docker_config, state, NULL,
+					  "%s/config.v2.json", state->docker_directory);
+		return read_state(discovery, parse_docker_config, state, NULL,
+				  "/var/lib/docker/containers/%s/config.v2.json", state->id);
+	}
+	if (strcmp(state->runtime, "podman") != 0)
+		return NULL;
+	TRY(ask_conmon(discovery, process, state));
+	if (!state->bundle)
+		return NULL;
+	/* Unlike conmon's command line, these follow `podman rename`. */
+	TRY(read_state(discovery, parse_storage_names, state, NULL, "%s/../../containers.json",
+		       state->bundle));
+	return read_state(discovery, parse_storage_names, state, NULL,
+			  "%s/../../volatile-containers.json", state->bundle);
+}
+
+/* Cuts the path after the last part that is named for the container; empties it if none is. */
+static void keep_own_cgroup(char *cgroup, const char *id)
+{
+	char *end = cgroup;
+
+	for (char *part = strstr(cgroup, id); part; part = strstr(part + 1, id)) {
+		char *after = part + strlen(id);
+
+		if (text_after(after, ".scope"))
+			after += strlen(".scope");
+		if (part > cgroup && strchr("/-:", part[-1]) && (!*after || *after == '/'))
+			end = after;
+	}
+	*end = '\0';
+}
+
+static const char *choose_name(struct arena *arena, const struct container_state *state)
+{
+	if (state->pod_namespace && state->pod_name)
+		return arena_printf(arena, "%s/%s/%s", state->pod_namespace, state->pod_name,
+				    state->name_in_pod ? state->name_in_pod : "POD");
+	if (state->name)
+		return state->name;
+	if (strlen(state->id) == 64 && !state->id[strspn(state->id, "0123456789abcdef")])
+		return arena_strndup(arena, state->id, SHORT_ID_LENGTH);
+	return state->id;
+}
+
+static struct error *add_container(struct discovery *discovery, const struct process *process,
+				   struct container_state *state)
+{
+	struct container container = { .runtime = state->runtime, .id = state->id };
+	struct target_id *id = &container.target;
+
+	VECTOR_FOREACH(known, discovery->list)
+		if (known->target.pid == process->pid)
+			return NULL;
+	TRY(read_name(discovery, process, state));
+	TRY_ALLOC(container.name = choose_name(&discovery->list->arena, state));
+	container.other_name = state->name;
+	container.sandbox = state->sandbox;
+	if (state->pod_namespace && state->pod_name) {
+		container.pod_namespace = state->pod_namespace;
+		container.pod_name = state->pod_name;
+		container.name_in_pod = state->name_in_pod ? state->name_in_pod : "POD";
+	}
+	target_id_start(id, TARGET_CONTAINER);
+	target_id_set_process(id, process);
+	keep_own_cgroup(id->cgroup, container.id);
+	snprintf(id->container_id, sizeof(id->container_id), "%s", container.id);
+	snprintf(id->container_name, sizeof(id->container_name), "%s", container.name);
+	TRY_ALLOC(vector_push(discovery->list, container));
+	return NULL;
+}
+
+static bool read_running(pid_t pid, struct process *process, struct error **failure)
+{
+	struct error *error = process_read(pid, process);
+	bool running = !error && !process->zombie && !process->kernel_thread && process->pid == pid;
+
+	*failure = error_if_no_memory(error);
+	return running;
+}
+
+static struct error *read_container(struct discovery *discovery, const char *directory,
+				    const char *runtime)
+{
+	struct container_state state = { .runtime = runtime };
+	struct process process;
+	struct error *error;
+	uid_t owner = 0;
+
+	TRY_ALLOC(state.id = arena_strdup(&discovery->list->arena, path_basename(directory)));
+	TRY(read_state(discovery, parse_runc_state, &state, &owner, "%s/state.json", directory));
+	if (!state.pid) {
+		TRY(read_state(discovery, parse_crun_status, &state, &owner, "%s/status",
+			       directory));
+		if (state.bundle)
+			TRY(read_state(discovery, parse_bundle_config, &state, NULL,
+				       "%s/config.json", state.bundle));
+	}
+	if (!read_running(state.pid, &process, &error) || process.start_time != state.start_time)
+		return error;
+	/* A user's own state must not put a name on a process of root's. */
+	if (owner != 0 && process.uid == 0 && owner != geteuid())
+		return NULL;
+	if (strstr(directory, "/moby/"))
+		state.runtime = "docker";
+	return add_container(discovery, &process, &state);
+}
+
+/* Reads each container in the directories that match `done` followed by the pattern `rest`. */
+static struct error *read_state_root(struct discovery *discovery, const char *done,
+				     const char *rest, const char *runtime)
+{
+	size_t fixed = strcspn(rest, "*");
+	AUTO_STRBUF struct strbuf path = {};
+	AUTO(closedir) DIR *listing = NULL;
+	const struct dirent *entry;
+	size_t length;
+
+	strbuf_printf(&path, "%s%.*s%s", done, (int)fixed, rest, rest[fixed] ? "" : "/");
+	length = path.length;
+	TRY(strbuf_check(&path));
+	TRY(error_if_no_memory(
+		root_open_directory(&discovery->root, strbuf_text(&path), &listing)));
+	while (listing && (entry = readdir(listing))) {
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+			continue;
+		path.length = length;
+		strbuf_puts(&path, entry->d_name);
+		TRY(strbuf_check(&path));
+		TRY(rest[fixed] ? read_state_root(discovery, strbuf_text(&path), rest + fixed + 1,
+						  runtime)
+				: read_container(discovery, strbuf_text(&path), runtime));
+	}
+	return NULL;
+}
+
+static struct error *read_usual_roots(struct discovery *discovery)
+{
+	for (size_t i = 0; i < COUNT_OF(state_roots); i++)
+		TRY(read_state_root(discovery, "", state_roots[i].pattern, state_roots[i].runtime));
+	return NULL;
+}
+
+static struct error *read_named_roots(struct discovery *discovery)
+{
+	const char *named = secure_getenv("NSPROBE_RUNTIME_ROOTS");
+	AUTO_FREE char *copy = strdup(named ? named : "");
+	char *rest = copy, *root;
+
+	TRY_ALLOC(copy);
+	while ((root = strsep(&rest, ":")))
+		if (*root)
+			TRY(read_state_root(discovery, "", root, "runc"));
+	return NULL;
+}
+
+/* Inside a container that shares the host's PID namespace, the state is under PID 1's root. */
+static struct error *read_host_roots(struct discovery *discovery)
+{
+	struct stat own, host;
+	int root;
+
+	if (stat("/proc/1/root/run", &host) ||
+	    (!stat("/run", &own) && own.st_dev == host.st_dev && own.st_ino == host.st_ino))
+		return NULL;
+	root = open("/proc/1/root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (root < 0)
+		return NULL;
+	root_close(&discovery->root);
+	discovery->root.directory = root;
+	return read_usual_roots(discovery);
+}
+
+static bool is_known_namespace(const struct container_list *list, uint64_t namespace)
+{
+	VECTOR_FOREACH(known, list)
+		if (known->target.mount_namespace == namespace)
+			return true;
+	return false;
+}
+
+/* A container whose state is elsewhere or closed to us still shows in its monitor or cgroup. */
+static struct error *recognise(struct discovery *discovery, const struct process *process)
+{
+	struct container_state state = {};
+
+	TRY(parse_cgroup_path(process->cgroup, strlen(process->cgroup), &discovery->list->arena,
+			      &state));
+	/* conmon's other children are the runtime and the clean-up command. */
+	if (process->pid_depth || state.id ||
+	    process->mount_namespace != process_mount_namespace(process->parent))
+		TRY(ask_conmon(discovery, process, &state));
+	if (!state.id)
+		return NULL;
+	VECTOR_FOREACH(known, discovery->list)
+		if (!strcmp(known->id, state.id))
+			return NULL;
+	if (state.bundle)
+		TRY(read_state(discovery, parse_bundle_config, &state, NULL, "%s/config.json",
+			       state.bundle));
+	return add_container(discovery, process, &state);
+}
+
+struct candidate {
+	uint64_t start_time;
+	pid_t pid;
+};
+
+static int compare_ages(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return a->start_time != b->start_time ? COMPARE(a->start_time, b->start_time)
+					      : COMPARE(a->pid, b->pid);
+}
+
+static struct error *recognise_the_rest(struct discovery *discovery)
+{
+	uint64_t host = in_initial_pid_namespace() ? process_mount_namespace(1) : 0;
+	AUTO_VECTOR VECTOR(struct candidate) candidates = {};
+	AUTO_VECTOR struct pid_vector all = {};
+	struct process process;
+	struct error *error;
+
+	TRY(process_list(&all));
+	VECTOR_FOREACH(pid, &all) {
+		uint64_t namespace = process_mount_namespace(*pid);
+
+		if (namespace &&
+		    (namespace == host || is_known_namespace(discovery->list, namespace)))
+			continue;
+		if (proc_read_stat(*pid, &process) && !process.kernel_thread)
+			TRY_ALLOC(vector_push(&candidates,
+					      (struct candidate){ process.start_time, *pid }));
+	}
+	/* A container's oldest process is its first. */
+	vector_sort(&candidates, compare_ages);
+	VECTOR_FOREACH(candidate, &candidates)
+		TRY(read_running(candidate->pid, &process, &error) ? recognise(discovery, &process)
+								   : error);
+	return NULL;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct container *a = left, *b = right;
+	int order = strcmp(a->name, b->name);
+
+	return order ? order : COMPARE(a->target.pid, b->target.pid);
+}
+
+static struct error *discover(struct discovery *discovery)
+{
+	discovery->root.directory = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	TRY(read_named_roots(discovery));
+	TRY(read_usual_roots(discovery));
+	TRY(read_host_roots(discovery));
+	return recognise_the_rest(discovery);
+}
+
+struct error *containers_discover(struct container_list *out)
+{
+	struct discovery discovery = { .list = out, .root = ROOT_INIT };
+	struct error *error;
+
+	container_list_clear(out);
+	error = discover(&discovery);
+	root_close(&discovery.root);
+	vector_sort(out, compare_names);
+	return error;
+}
+
+void container_list_clear(struct container_list *containers)
+{
+	arena_clear(&containers->arena);
+	free(containers->items);
+	*containers = (struct container_list){};
+}
+
+const struct container *container_of_process(const struct container_list *containers,
+					     const struct process *process)
+{
+	const struct container *best = NULL;
+
+	/* Of nested containers, the inner one started later. The cheap tests come first. */
+	for (int thorough = 0; thorough < 2 && !best; thorough++) {
+		VECTOR_FOREACH(container, containers) {
+			const struct target_id *id = &container->target;
+			bool likely = cgroup_is_within(process->cgroup, id->cgroup) ||
+				      (id->mount_namespace &&
+				       id->mount_namespace == process->mount_namespace);
+
+			if ((thorough ? !id->cgroup[0] : likely) &&
+			    (!best || id->start_time > best->target.start_time) &&
+			    target_id_contains(id, process))
+				best = container;
+		}
+	}
+	return best;
+}

@@ -1,0 +1,12 @@
+/* Makes a target_id. */
+#pragma once
+
+#include "target/process.h"
+
+void target_id_start(struct target_id *id, enum target_kind kind);
+void target_id_set_process(struct target_id *id, const struct process *process);
+
+bool cgroup_is_within(const char *cgroup, const char *ancestor);
+
+/* The process that now stands for the target, or 0 if none does. */
+MUST_CHECK struct error *target_id_find_process(const struct target_id *id, pid_t *out);

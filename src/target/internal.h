@@ -1,0 +1,45 @@
+/* What the files of this layer share about an open target. */
+#pragma once
+
+#include "target/containers.h"
+#include "target/lookup.h"
+#include "target/maps.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+struct target {
+	struct target_id id;
+	const struct notifier *notifier;
+	pid_t pid; /* id.pid, or another of its namespace once that has gone; 0 if there is none */
+	int process; /* the /proc directory of `pid`, or -1 */
+	struct root root;
+	char *description, *option_text;
+};
+
+/* Says in which target it happened. */
+RETURNS_ERROR struct error *target_error(const struct target *target, struct error *error);
+
+/* Puts the target's working directory in front of a relative path. */
+MUST_CHECK struct error *target_absolute_path(const struct target *target, const char *path,
+					      struct strbuf *out);
+
+/* Appends the value that the target started with, if it is set and can be read. */
+MUST_CHECK struct error *target_getenv(const struct target *target, const char *name,
+				       struct strbuf *out);
+
+MUST_CHECK struct error *target_open_executable(struct target *target, struct target_file *out);
+
+MUST_CHECK struct error *maps_read_at(int directory, pid_t pid, struct maps *out);
+bool cut_deleted_suffix(char *path);
+
+struct container_choice {
+	VECTOR_OF(const struct container *);
+};
+
+/* What a --container or --pod selector names: at least one container, or an error. */
+MUST_CHECK struct error *containers_choose(const struct container_list *containers,
+					   const struct target_selector *selector,
+					   struct container_choice *out);
+
+/* Adds where else a PID that is no use here exists, and why it may be out of sight. */
+RETURNS_ERROR struct error *hint_other_namespaces(struct error *error, pid_t pid);

@@ -1,0 +1,249 @@
+#include "target/libraries.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "target/internal.h"
+#include "target/ld_cache.h"
+#include "target/proc.h"
+
+#define LD_CACHE_LIMIT (64 << 20)
+#define MUSL_PATH_LIMIT (1 << 20)
+
+struct machine {
+	uint16_t number;
+	const char *musl_path_file, *directories;
+};
+
+#define COMMON_DIRECTORIES "/lib:/usr/local/lib:/usr/lib"
+#define DIRECTORIES(triplet, lib)                                                                  \
+	"/lib/" triplet ":/usr/lib/" triplet ":/" lib ":/usr/" lib ":/usr/local/" lib              \
+	":" COMMON_DIRECTORIES
+
+static const struct machine machines[] = {
+	{ EM_X86_64, "/etc/ld-musl-x86_64.path", DIRECTORIES("x86_64-linux-gnu", "lib64") },
+	{ EM_386, "/etc/ld-musl-i386.path", DIRECTORIES("i386-linux-gnu", "lib32") },
+	{ EM_AARCH64, "/etc/ld-musl-aarch64.path", DIRECTORIES("aarch64-linux-gnu", "lib64") },
+};
+
+#ifdef __aarch64__
+#define NATIVE_MACHINE (&machines[2])
+#else
+#define NATIVE_MACHINE (&machines[0])
+#endif
+
+struct search {
+	struct target *target;
+	const char *name;
+	const struct machine *machine;
+	struct target_file found;
+};
+
+/* What may follow a library's name: ".so", ".so.3", "-2.31.so", ".11.so.1.0". */
+static bool is_library_suffix(const char *suffix)
+{
+	const char *rest;
+
+	if ((*suffix == '-' || *suffix == '.') && isdigit((unsigned char)suffix[1]))
+		suffix += 1 + strspn(suffix + 1, "0123456789.") - 1;
+	rest = text_after(suffix, ".so");
+	return rest && (!*rest || *rest == '.');
+}
+
+bool library_name_matches(const char *name, const char *file_name)
+{
+	const char *rest = text_after(file_name, name);
+
+	if (text_after(file_name, "ld-musl-") && strstr(file_name, ".so") &&
+	    (!strcmp(name, "libc") || !strcmp(name, "c") || !strcmp(name, "libc.so") ||
+	     text_after(name, "libc.musl-")))
+		return true;
+	if (!rest && text_after(file_name, "lib")) {
+		rest = text_after(file_name + strlen("lib"), name);
+		return rest && is_library_suffix(rest);
+	}
+	if (!rest)
+		return false;
+	return !*rest || (strstr(name, ".so") ? *rest == '.' : is_library_suffix(rest));
+}
+
+struct error *library_is_ambiguous(const char *name, const char *first, const char *second)
+{
+	return error_hint(error_new(ERROR_FAILED, "'%s' could be %s or %s", name, first, second),
+			  "give -x the whole name or the path");
+}
+
+/* NULL for anything else, such as the linker script called libc.so. */
+static const struct machine *machine_of(int fd)
+{
+	Elf32_Ehdr header;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(machines); i++)
+		if (machines[i].number == header.e_machine &&
+		    (header.e_ident[EI_CLASS] == ELFCLASS32) == (header.e_machine == EM_386))
+			return &machines[i];
+	return NULL;
+}
+
+static bool is_same_file(int a, int b)
+{
+	struct stat first, second;
+
+	return !fstat(a, &first) && !fstat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static struct error *consider(struct search *search, const char *path)
+{
+	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
+	struct target_file *found = &search->found;
+
+	TRY(error_if_no_memory(target_open_file(search->target, path, &file)));
+	if (file.fd < 0 || machine_of(file.fd) != search->machine)
+		return NULL;
+	if (found->fd < 0) {
+		*found = (struct target_file){ take_fd(&file.fd), TAKE(file.path) };
+		return NULL;
+	}
+	return is_same_file(found->fd, file.fd)
+		       ? NULL
+		       : library_is_ambiguous(search->name, found->path, file.path);
+}
+
+static struct error *search_directory(struct search *search, const char *directory)
+{
+	AUTO_STRBUF struct strbuf path = {};
+	AUTO(closedir) DIR *listing = NULL;
+	const struct dirent *entry;
+	size_t directory_length;
+
+	TRY(error_if_no_memory(target_absolute_path(search->target, directory, &path)));
+	strbuf_putc(&path, '/');
+	directory_length = path.length;
+	TRY(error_if_no_memory(
+		root_open_directory(&search->target->root, strbuf_text(&path), &listing)));
+
+	/* A whole name means that file, whatever other versions lie beside it. */
+	strbuf_puts(&path, search->name);
+	if (listing && strstr(search->name, ".so"))
+		TRY(consider(search, strbuf_text(&path)));
+	if (search->found.fd >= 0)
+		return NULL;
+	while (listing && (entry = readdir(listing))) {
+		if (!strstr(entry->d_name, ".so") ||
+		    !library_name_matches(search->name, entry->d_name))
+			continue;
+		path.length = directory_length;
+		strbuf_puts(&path, entry->d_name);
+		TRY(consider(search, strbuf_text(&path)));
+	}
+	return strbuf_check(&path);
+}
+
+static struct error *search_directories(struct search *search, struct strbuf *list)
+{
+	char *rest, *directory;
+
+	strbuf_putc(list, '\0');
+	TRY(strbuf_check(list));
+	rest = list->data;
+	while (search->found.fd < 0 && (directory = strsep(&rest, ":\n"))) {
+		directory = text_next_line(&directory);
+		if (directory)
+			TRY(search_directory(search, directory));
+	}
+	list->length = 0;
+	return NULL;
+}
+
+static struct error *search_cache(struct search *search)
+{
+	AUTO_STRBUF struct strbuf bytes = {};
+	AUTO_VECTOR struct ld_cache cache = {};
+	const struct target *target = search->target;
+	const char *variant = NULL, *found_name = NULL;
+	struct error *error;
+
+	error = root_read_file(&target->root, "/etc/ld.so.cache", LD_CACHE_LIMIT, &bytes);
+	if (!error)
+		error = ld_cache_parse(bytes.data, bytes.length, &cache);
+	if (error && error->kind != ERROR_NOT_FOUND && error->kind != ERROR_NO_MEMORY)
+		notify(target->notifier, NOTICE_WARNING, "%s: %s", target->description,
+		       error->message);
+	TRY(error_if_no_memory(error));
+
+	VECTOR_FOREACH(entry, &cache) {
+		/* Of several entries with one name, the loader takes the first. */
+		if (!library_name_matches(search->name, entry->name) ||
+		    (found_name && !strcmp(found_name, entry->name)))
+			continue;
+		if (entry->for_some_cpus) {
+			variant = entry->path;
+			continue;
+		}
+		TRY(consider(search, entry->path));
+		if (search->found.fd >= 0)
+			found_name = entry->name;
+	}
+	if (variant && search->found.fd >= 0)
+		notify(target->notifier, NOTICE_WARNING,
+		       "using %s, but on this CPU the loader may prefer %s", search->found.path,
+		       variant);
+	return NULL;
+}
+
+static struct error *learn_loader(struct search *search, bool *is_musl)
+{
+	AUTO_CLEAR(target_file_close) struct target_file program = TARGET_FILE_INIT;
+	AUTO_CLEAR(maps_clear) struct maps maps = {};
+
+	if (search->target->pid) {
+		TRY(error_if_no_memory(target_open_executable(search->target, &program)));
+		TRY(error_if_no_memory(target_maps(search->target, &maps)));
+	}
+	search->machine = machine_of(program.fd);
+	if (!search->machine)
+		search->machine = NATIVE_MACHINE;
+	VECTOR_FOREACH(mapping, &maps)
+		*is_musl |= library_name_matches("libc.so", path_basename(mapping->path)) &&
+			    !text_after(path_basename(mapping->path), "libc.so.");
+	return NULL;
+}
+
+static struct error *search_everywhere(struct search *search)
+{
+	AUTO_STRBUF struct strbuf list = {};
+	bool is_musl = false;
+
+	TRY(learn_loader(search, &is_musl));
+	TRY(target_getenv(search->target, "LD_LIBRARY_PATH", &list));
+	TRY(search_directories(search, &list));
+	if (search->found.fd < 0 && !is_musl)
+		TRY(search_cache(search));
+	if (search->found.fd >= 0)
+		return NULL;
+	TRY(error_if_no_memory(root_read_file(
+		&search->target->root, search->machine->musl_path_file, MUSL_PATH_LIMIT, &list)));
+	TRY(search_directories(search, &list));
+	strbuf_puts(&list, is_musl ? COMMON_DIRECTORIES : search->machine->directories);
+	return search_directories(search, &list);
+}
+
+struct error *library_search(struct target *target, const char *name, struct target_file *out)
+{
+	struct search search = { .target = target, .name = name, .found = TARGET_FILE_INIT };
+	struct error *error = search_everywhere(&search);
+
+	if (error)
+		target_file_close(&search.found);
+	*out = search.found;
+	return error;
+}

@@ -1,0 +1,248 @@
+#include "target/members.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "target/identity.h"
+#include "target/proc.h"
+
+#define MOUNTINFO_LIMIT (256 << 20)
+#define ANCESTOR_LIMIT 4096 /* reused PIDs could make a loop of parents that are read one by one   \
+			     */
+
+static void read_first_word(const char *path, char *word, size_t size)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, word, size - 1);
+
+	word[length < 0 ? 0 : length] = '\0';
+	word[strcspn(word, " \n")] = '\0';
+}
+
+void target_id_start(struct target_id *id, enum target_kind kind)
+{
+	memset(id, 0, sizeof(*id));
+	id->kind = kind;
+	read_first_word("/proc/sys/kernel/random/boot_id", id->boot_id, sizeof(id->boot_id));
+}
+
+static uint64_t mount_namespace_id_of(pid_t pid)
+{
+	AUTO_CLOSE int fd = -1;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/mnt", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? 0 : mount_namespace_id(fd);
+}
+
+void target_id_set_process(struct target_id *id, const struct process *process)
+{
+	id->pid = process->pid;
+	id->start_time = process->start_time;
+	id->mount_namespace = process->mount_namespace;
+	id->mount_namespace_id = mount_namespace_id_of(process->pid);
+	id->pid_namespace = process->pid_namespace;
+	memcpy(id->cgroup, process->cgroup, sizeof(id->cgroup));
+}
+
+static bool is_container(const struct target_id *id)
+{
+	return id->kind == TARGET_CONTAINER || id->kind == TARGET_POD;
+}
+
+bool target_id_equal(const struct target_id *a, const struct target_id *b)
+{
+	if (a->kind != b->kind && !(is_container(a) && is_container(b)))
+		return false;
+	if (a->kind == TARGET_CALLER)
+		return true;
+	if (strcmp(a->boot_id, b->boot_id) != 0)
+		return false;
+	if (a->kind != TARGET_NAMESPACE)
+		return a->pid == b->pid && a->start_time == b->start_time;
+	if (a->mount_namespace != b->mount_namespace)
+		return false;
+	if (a->mount_namespace_id && b->mount_namespace_id)
+		return a->mount_namespace_id == b->mount_namespace_id;
+	return !strcmp(a->container_id, b->container_id);
+}
+
+/* A mount belongs to one namespace, and anyone may read which mounts a process sees. */
+static bool see_the_same_mounts(pid_t a, pid_t b)
+{
+	char path[40], first[2][16];
+
+	for (int i = 0; i < 2; i++) {
+		snprintf(path, sizeof(path), "/proc/%d/mountinfo", i ? b : a);
+		read_first_word(path, first[i], sizeof(first[i]));
+	}
+	return first[0][0] && !strcmp(first[0], first[1]);
+}
+
+static bool is_in_namespace(const struct target_id *id, const struct process *process)
+{
+	uint64_t unique;
+
+	if (!process->mount_namespace || !id->mount_namespace)
+		return see_the_same_mounts(process->pid, id->pid) &&
+		       proc_is_running(id->pid, id->start_time);
+	if (process->mount_namespace != id->mount_namespace)
+		return false;
+	unique = id->mount_namespace_id ? mount_namespace_id_of(process->pid) : 0;
+	return !unique || unique == id->mount_namespace_id;
+}
+
+static bool is_descendant(const struct target_id *id, const struct process *process)
+{
+	struct process ancestor = *process;
+	pid_t pid = process->pid;
+
+	if (process->tid != pid && !proc_read_stat(pid, &ancestor))
+		return false;
+	for (int i = 0; i < ANCESTOR_LIMIT && ancestor.start_time >= id->start_time; i++) {
+		if (pid == id->pid)
+			return ancestor.start_time == id->start_time;
+		pid = ancestor.parent;
+		if (!pid || !proc_read_stat(pid, &ancestor))
+			break;
+	}
+	return false;
+}
+
+bool cgroup_is_within(const char *cgroup, const char *ancestor)
+{
+	const char *rest = ancestor[0] ? text_after(cgroup, ancestor) : NULL;
+
+	return rest && (!*rest || *rest == '/');
+}
+
+static bool container_contains(const struct target_id *id, const struct process *process)
+{
+	if (cgroup_is_within(process->cgroup, id->cgroup))
+		return true;
+	/* Once the container has gone, the next one may be given its namespace's number. */
+	if (is_in_namespace(id, process) &&
+	    (id->mount_namespace_id || proc_is_running(id->pid, id->start_time)))
+		return true;
+	return is_descendant(id, process);
+}
+
+bool target_id_contains(const struct target_id *id, const struct process *process)
+{
+	if (id->kind == TARGET_CALLER)
+		return true;
+	if (process->kernel_thread)
+		return false;
+	if (id->kind == TARGET_NAMESPACE)
+		return is_in_namespace(id, process);
+	return id->kind == TARGET_PROCESS ? is_descendant(id, process)
+					  : container_contains(id, process);
+}
+
+/* Rules most processes out for one file's reading, where process_read takes six. */
+static bool may_contain(const struct target_id *id, pid_t pid)
+{
+	struct process process;
+	uint64_t namespace;
+
+	if (id->kind == TARGET_CALLER)
+		return true;
+	namespace = id->kind == TARGET_PROCESS ? 0 : process_mount_namespace(pid);
+	if (namespace && namespace == id->mount_namespace)
+		return true;
+	if (namespace && id->kind == TARGET_NAMESPACE)
+		return false;
+	return proc_read_stat(pid, &process) && !process.kernel_thread &&
+	       (id->kind != TARGET_PROCESS || process.start_time >= id->start_time);
+}
+
+static struct error *add_if_member(const struct target_id *id, pid_t pid, struct pid_vector *out)
+{
+	struct process process;
+	struct error *error;
+
+	if (!may_contain(id, pid))
+		return NULL;
+	error = process_read(pid, &process);
+	if (error)
+		return error_ignore(error_ignore(error, ERROR_NOT_FOUND), ERROR_PERMISSION);
+	if (!process.zombie && !process.kernel_thread && target_id_contains(id, &process))
+		TRY_ALLOC(vector_push(out, pid));
+	return NULL;
+}
+
+struct error *target_id_members(const struct target_id *id, struct pid_vector *out)
+{
+	AUTO_VECTOR struct pid_vector all = {};
+
+	if (id->pid)
+		TRY(add_if_member(id, id->pid, out));
+	TRY(process_list(&all));
+	VECTOR_FOREACH(pid, &all)
+		if (*pid != id->pid)
+			TRY(add_if_member(id, *pid, out));
+	return NULL;
+}
+
+static bool namespace_is_mounted(uint64_t inode)
+{
+	AUTO_STRBUF struct strbuf mounts = {};
+	AUTO(error_free)
+	struct error *error =
+		read_file_at(AT_FDCWD, "/proc/self/mountinfo", MOUNTINFO_LIMIT, &mounts);
+	char name[40];
+
+	snprintf(name, sizeof(name), " mnt:[%" PRIu64 "] ", inode);
+	return error || strstr(strbuf_text(&mounts), name);
+}
+
+/* Without the kernel's unique ID, the number alone could be a later namespace's. */
+static bool carries_on_namespace(const struct target_id *id, pid_t pid)
+{
+	struct process process;
+	AUTO(error_free) struct error *error = NULL;
+
+	if (id->mount_namespace_id || !id->pid)
+		return true;
+	error = process_read(pid, &process);
+	return !error && process.pid_namespace == id->pid_namespace &&
+	       !strcmp(process.cgroup, id->cgroup);
+}
+
+struct error *target_id_find_process(const struct target_id *id, pid_t *out)
+{
+	AUTO_VECTOR struct pid_vector members = {};
+	struct target_id now;
+	uint64_t namespace;
+
+	*out = 0;
+	target_id_start(&now, id->kind);
+	if (strcmp(now.boot_id, id->boot_id) != 0)
+		return NULL;
+	namespace = id->kind == TARGET_NAMESPACE ? process_mount_namespace(id->pid) : 0;
+	if (proc_is_running(id->pid, id->start_time) &&
+	    (!namespace || namespace == id->mount_namespace))
+		*out = id->pid;
+	else if (id->kind == TARGET_NAMESPACE)
+		TRY(target_id_members(id, &members));
+	VECTOR_FOREACH(pid, &members)
+		if (!*out && carries_on_namespace(id, *pid))
+			*out = *pid;
+	return NULL;
+}
+
+bool target_id_is_alive(const struct target_id *id)
+{
+	AUTO(error_free) struct error *error = NULL;
+	pid_t pid;
+
+	if (id->kind == TARGET_CALLER)
+		return true;
+	/* In doubt it lives: the other answer gets its probes deleted. */
+	error = target_id_find_process(id, &pid);
+	return error || pid || (!id->pid && namespace_is_mounted(id->mount_namespace));
+}

@@ -1,0 +1,36 @@
+/* The directories of /proc, for this layer's own use. An open one stays with its process. */
+#pragma once
+
+#include <limits.h>
+
+#include "target/process.h"
+
+/* The directory of a thread that still runs: a leader that has ended shows no root or maps. */
+MUST_CHECK struct error *proc_open(pid_t pid, int *directory);
+
+MUST_CHECK struct error *proc_read_process(int directory, pid_t tid, struct process *out);
+
+/* Fills in only what the stat file holds. False if the process has gone. */
+bool proc_read_stat(pid_t pid, struct process *out);
+
+/* Whether the process that started then still runs. */
+bool proc_is_running(pid_t pid, uint64_t start_time);
+
+/* The inode number of "ns/mnt" or the like, or 0. */
+uint64_t proc_namespace(int directory, const char *link);
+
+/* 0 where the kernel gives none. */
+uint64_t mount_namespace_id(int namespace_fd);
+
+/* Reads "exe" or "cwd" as the process would see it. False, with errno set, if it cannot. */
+bool proc_read_link(int directory, const char *link, char path[PATH_MAX]);
+
+/* The kernel writes a chrooted process's paths with its root in front. "" if there is none. */
+void proc_root_prefix(int directory, char prefix[PATH_MAX]);
+const char *path_without_prefix(const char *path, const char *prefix);
+
+/* The string after the one at `previous` in NUL-separated text; the first for NULL. */
+const char *next_string(struct strbuf *strings, const char *previous);
+
+/* Drops any error but a lack of memory: for what is only looked at in passing. */
+MUST_CHECK struct error *error_if_no_memory(struct error *error);

@@ -1,0 +1,33 @@
+/* What container runtimes write down. Each parser adds what it learns to a `container_state`. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* What is not known is NULL or 0. Strings are in the arena. */
+struct container_state {
+	const char *runtime, *id, *name;
+	const char *pod_namespace, *pod_name, *name_in_pod;
+	bool sandbox;
+	const char *bundle;
+	const char *docker_directory; /* DATA-ROOT/containers/ID, as its mounts give it away */
+	pid_t pid;
+	uint64_t start_time;
+};
+
+/* Text that is not what it should be is ERROR_BAD_DATA. */
+typedef struct error *state_parser(const char *text, size_t size, struct arena *arena,
+				   struct container_state *state);
+
+MUST_CHECK state_parser parse_runc_state;    /* ROOT/ID/state.json */
+MUST_CHECK state_parser parse_crun_status;   /* ROOT/ID/status */
+MUST_CHECK state_parser parse_bundle_config; /* BUNDLE/config.json */
+MUST_CHECK state_parser parse_docker_config; /* config.v2.json */
+MUST_CHECK state_parser parse_storage_names; /* containers.json of podman's storage; needs `id` */
+MUST_CHECK state_parser parse_conmon_arguments; /* the NUL-separated command line */
+
+/* Finds a runtime's 64-digit ID in a cgroup's path. Leaves `id` alone if there is none. */
+MUST_CHECK state_parser parse_cgroup_path;

@@ -1,0 +1,105 @@
+#include "target/users.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "target/internal.h"
+#include "target/proc.h"
+
+/* With xino, overlayfs puts the layer's place in its own mount into the high bits. */
+static bool inodes_agree(uint64_t a, uint64_t b)
+{
+	return (uint32_t)a == (uint32_t)b;
+}
+
+static struct file_stamp stamp_from(const struct stat *status)
+{
+	return (struct file_stamp){
+		.inode = status->st_ino,
+		.size = status->st_size,
+		.modified_ns = status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec,
+	};
+}
+
+struct error *file_stamp_of(int fd, struct file_stamp *out)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return error_errno(errno, "cannot read the file's attributes");
+	*out = stamp_from(&status);
+	return NULL;
+}
+
+static bool stat_mapping(int directory, const struct mapping *mapping, struct stat *status)
+{
+	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
+	AUTO_CLEAR(root_close) struct root root = ROOT_INIT;
+	AUTO(error_free) struct error *error = NULL;
+	char link[64];
+
+	snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->limit);
+	if (!fstatat(directory, link, status, 0))
+		return true;
+	if (mapping->deleted)
+		return !fstatat(directory, "exe", status, 0);
+	root.directory = openat(directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	error = root_open_file(&root, mapping->path, &file);
+	return !error && !fstat(file.fd, status);
+}
+
+static struct error *find_in_maps(pid_t pid, const struct file_stamp *file, bool *found)
+{
+	AUTO_CLEAR(maps_clear) struct maps maps = {};
+	AUTO_CLOSE int directory = -1;
+
+	*found = false;
+	TRY(proc_open(pid, &directory));
+	TRY(maps_read_at(directory, pid, &maps));
+	VECTOR_FOREACH(mapping, &maps) {
+		struct file_stamp stamp;
+		struct stat status;
+
+		if (*found || !mapping_has_file(mapping) ||
+		    !inodes_agree(mapping->file.inode, file->inode) ||
+		    !stat_mapping(directory, mapping, &status))
+			continue;
+		stamp = stamp_from(&status);
+		*found = inodes_agree(stamp.inode, file->inode) && stamp.size == file->size &&
+			 stamp.modified_ns == file->modified_ns;
+	}
+	return NULL;
+}
+
+bool process_maps_file(pid_t pid, const struct file_stamp *file)
+{
+	bool found;
+
+	error_free(find_in_maps(pid, file, &found));
+	return found;
+}
+
+struct error *file_users(const struct file_stamp *file, struct pid_vector *out, size_t *unseen)
+{
+	AUTO_VECTOR struct pid_vector all = {};
+	size_t refused = 0;
+
+	TRY(process_list(&all));
+	VECTOR_FOREACH(pid, &all) {
+		bool found = false;
+		struct error *error = *pid == getpid() ? NULL : find_in_maps(*pid, file, &found);
+
+		refused += error && error->kind == ERROR_PERMISSION;
+		TRY(error_if_no_memory(error));
+		if (found)
+			TRY_ALLOC(vector_push(out, *pid));
+	}
+	if (unseen)
+		*unseen = refused;
+	return NULL;
+}
