@@ -339,6 +339,16 @@ struct error *binary_read_exactly(struct binary *binary, uint64_t address, uint6
 	return out->size == size ? NULL : binary_damaged(binary, "a table outruns its segment");
 }
 
+struct error *binary_read_word(struct binary *binary, uint64_t address, uint64_t *out)
+{
+	struct bytes bytes;
+
+	TRY(binary_read_exactly(binary, address, arch_pointer_size(binary->arch), &bytes));
+	*out = 0;
+	memcpy(out, bytes.data, bytes.size);
+	return NULL;
+}
+
 struct error *binary_section(struct binary *binary, const char *name, struct bytes *out,
 			     uint64_t *address)
 {

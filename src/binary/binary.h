@@ -62,6 +62,9 @@ MUST_CHECK struct error *binary_read(struct binary *binary, uint64_t address, si
 MUST_CHECK struct error *binary_read_exactly(struct binary *binary, uint64_t address, uint64_t size,
 					     struct bytes *out);
 
+/* A word of the size of a pointer. */
+MUST_CHECK struct error *binary_read_word(struct binary *binary, uint64_t address, uint64_t *out);
+
 bool binary_address_is_code(const struct binary *binary, uint64_t address);
 bool binary_has_sections(const struct binary *binary);
 

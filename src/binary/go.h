@@ -10,6 +10,10 @@ MUST_CHECK struct error *binary_has_go(struct binary *binary, bool *out);
 MUST_CHECK struct error *binary_convention_at(struct binary *binary, uint64_t address,
 					      enum convention *out);
 
+/* False for the runtime's assembly, where nothing says whether it takes registers. */
+MUST_CHECK struct error *binary_convention_is_certain(struct binary *binary, uint64_t address,
+						      bool *out);
+
 /* `file` is NULL where the address is not Go code, and lives until binary_close. */
 MUST_CHECK struct error *binary_go_line(struct binary *binary, uint64_t address, const char **file,
 					unsigned int *line);

@@ -12,6 +12,7 @@ enum symbol_kind {
 	SYMBOL_IFUNC, /* its address is that of the resolver, which picks the routine */
 	SYMBOL_DATA,
 	SYMBOL_THREAD_LOCAL, /* its address is an offset in each thread's block */
+	SYMBOL_LABEL,	     /* has no type, and so is no proof of code */
 };
 
 struct symbol {
@@ -20,6 +21,7 @@ struct symbol {
 	const char *file;    /* the source file of a static one, or NULL */
 	uint64_t address;
 	uint64_t size; /* 0 if unknown */
+	uint32_t unit; /* tells files of one name apart; 0 without a file */
 	enum symbol_kind kind;
 	bool local, weak, exported;
 	bool old_version; /* name@VERSION, where new programs get name@@VERSION */
