@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/vector.h"
+#include "binary/address.h"
 #include "binary/elf_note.h"
 #include "binary/file_image.h"
 #include "binary/identify.h"
@@ -272,58 +273,32 @@ bool binary_program_header(const struct binary *binary, uint32_t type, struct se
 	return false;
 }
 
-static const struct segment *segment_holding(const struct binary *binary, uint64_t position,
-					     bool is_offset)
-{
-	const struct segment *found = NULL;
-
-	VECTOR_FOREACH(segment, &binary->segments) {
-		uint64_t start = is_offset ? segment->offset : segment->address;
-
-		if (position < start || position - start >= segment->file_size)
-			continue;
-		if (segment->executable)
-			return segment;
-		found = found ?: segment;
-	}
-	return found;
-}
-
 bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
 {
-	const struct segment *segment = segment_holding(binary, address, false);
-
-	if (segment)
-		*offset = address - segment->address + segment->offset;
-	return segment;
+	return layout_address_to_offset(binary_layout(binary), address, offset);
 }
 
 bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address)
 {
-	const struct segment *segment = segment_holding(binary, offset, true);
-
-	if (segment)
-		*address = offset - segment->offset + segment->address;
-	return segment;
+	return layout_offset_to_address(binary_layout(binary), offset, address);
 }
 
 bool binary_address_is_code(const struct binary *binary, uint64_t address)
 {
-	VECTOR_FOREACH(segment, &binary->segments)
-		if (segment->executable && address - segment->address < segment->memory_size)
-			return true;
-	return false;
+	const struct segment *segment = layout_segment_at(binary_layout(binary), address);
+
+	return segment && segment->executable;
 }
 
 struct error *binary_read(struct binary *binary, uint64_t address, size_t size, struct bytes *out)
 {
-	const struct segment *segment = segment_holding(binary, address, false);
+	const struct segment *segment = layout_segment_at(binary_layout(binary), address);
 	uint64_t skipped, left;
 
 	if (binary->debug_only)
 		return error_new(ERROR_BAD_DATA, "%s is a debug file, and holds no code",
 				 binary->path);
-	if (!segment)
+	if (!segment || address - segment->address >= segment->file_size)
 		return error_new(ERROR_BAD_DATA, "%s has nothing at address %#" PRIx64,
 				 binary->path, address);
 	skipped = address - segment->address;

@@ -1,4 +1,5 @@
 #include <elf.h>
+#include <string.h>
 
 #include "binary/debug/debug_file.h"
 #include "binary/dynamic_table.h"
