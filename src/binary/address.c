@@ -86,6 +86,11 @@ bool layout_is_kernel(struct layout layout)
 	return false;
 }
 
+static int roundness(uint64_t number)
+{
+	return number ? __builtin_ctzll(number) : 64;
+}
+
 bool kernel_window_base(const struct window *window, uint64_t text_address, uint64_t stext,
 			uint64_t *base)
 {
@@ -98,12 +103,11 @@ bool kernel_window_base(const struct window *window, uint64_t text_address, uint
 		return false;
 
 	/*
-	 * The window starts at _stext or at _text. Relocation keeps the place within a page, which
-	 * tells the two apart. Tools that move a window to zero move _stext there.
+	 * The window starts at _stext or at _text. A kernel is moved by a round amount, which tells
+	 * the two apart. Tools that move a window to zero move _stext there.
 	 */
-	if (stext && (start == 0 || start % PAGE == stext % PAGE))
+	*base = start - text_address;
+	if (stext && (start == 0 || roundness(start - stext) >= roundness(*base)))
 		*base = start - stext;
-	else
-		*base = start - text_address;
 	return true;
 }

@@ -1,0 +1,62 @@
+/* A file that may hold a binary's debug information, and the places where such files are kept. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/strbuf.h"
+#include "binary/binary.h"
+
+#define DEBUG_STORE "/usr/lib/debug"
+
+enum origin {
+	ORIGIN_TARGET,
+	ORIGIN_SYMFS,
+	ORIGIN_HOST, /* only for paths that the target had no say in */
+	ORIGIN_SERVER,
+};
+
+struct companion {
+	int fd;
+	bool borrows_fd;
+	Elf *elf;
+	char *path;
+	enum origin origin;
+	uint64_t size;
+	size_t names_section;
+};
+
+/* Takes over `fd` unless `borrows_fd`, also on failure. */
+MUST_CHECK struct error *companion_open(int fd, bool borrows_fd, const char *path,
+					enum origin origin, struct companion **out);
+void companion_close(struct companion *file);
+DEFINE_AUTO(struct companion *, companion_close)
+
+/* Opens a regular file without blocking. In ORIGIN_SYMFS, ".." stops at the folder's top. */
+MUST_CHECK struct error *origin_open(const struct debug_search *search, enum origin origin,
+				     const char *path, int *fd);
+
+/* Gives NULL for a file that is missing, and with a warning for one that cannot be read. */
+MUST_CHECK struct error *companion_try(const struct debug_search *search, enum origin origin,
+				       const char *path, struct companion **out);
+
+/* The name of a section that has contents within the file, or NULL. */
+const char *companion_section_name(const struct companion *file, Elf_Scn *section,
+				   GElf_Shdr *header);
+bool companion_find_section(const struct companion *file, const char *name, GElf_Shdr *header);
+
+/* Appends a section's bytes: none if it is missing. One larger than `limit` is an error. */
+MUST_CHECK struct error *companion_read_section(const struct companion *file, const char *name,
+						size_t limit, struct strbuf *out);
+
+bool companion_has_dwarf(const struct companion *file);
+MUST_CHECK struct error *companion_has_build_id(const struct companion *file, struct bytes id,
+						bool *out);
+
+/* Appends ".build-id/ab/cdef.debug". */
+void build_id_path(struct strbuf *out, struct bytes id);
+
+/* Appends a path with "." and ".." worked out by its text alone, starting with a slash. */
+void path_normalize(struct strbuf *out, const char *path);
+
+/* The length of a path's folder, with its final slash. */
+int path_folder_length(const char *path);
