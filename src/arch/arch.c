@@ -89,6 +89,7 @@ static const struct register_names arm64_registers[] = {
 	{ "x30", { "lr", "w30" } },
 	{ "sp", { NULL, "wsp" } },
 	{ "pc" },
+	{ "pstate" },
 };
 
 struct argument_layout {

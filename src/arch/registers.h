@@ -42,6 +42,7 @@ enum {
 	ARM64_LR,
 	ARM64_SP,
 	ARM64_PC,
+	ARM64_PSTATE, /* DWARF has no number for it; this one means nothing in a program */
 };
 
 /* The general registers of every architecture, its stack pointer among them, are below this. */
