@@ -101,7 +101,7 @@ struct argument_layout {
 struct description {
 	const char *name;
 	unsigned int pointer_size;
-	int stack_pointer, program_counter;
+	int stack_pointer, frame_pointer, program_counter;
 	const struct register_names *registers;
 	int register_count;
 	struct argument_layout arguments[CONVENTION_GO_STACK + 1];
@@ -109,7 +109,7 @@ struct description {
 
 static const struct description descriptions[] = {
 	[ARCH_X86_64] = {
-		"x86-64", 8, X86_64_SP, X86_64_IP, x86_64_registers, COUNT_OF(x86_64_registers),
+		"x86-64", 8, X86_64_SP, X86_64_BP, X86_64_IP, x86_64_registers, COUNT_OF(x86_64_registers),
 		{
 			[CONVENTION_C] = { 6, { X86_64_DI, X86_64_SI, X86_64_DX, X86_64_CX,
 						X86_64_R8, X86_64_R9 }, 8 },
@@ -120,11 +120,11 @@ static const struct description descriptions[] = {
 		},
 	},
 	[ARCH_X86_32] = {
-		"x86", 4, X86_32_SP, X86_32_IP, x86_32_registers, COUNT_OF(x86_32_registers),
+		"x86", 4, X86_32_SP, X86_32_BP, X86_32_IP, x86_32_registers, COUNT_OF(x86_32_registers),
 		{ { .stack_offset = 4 }, { .stack_offset = 4 }, { .stack_offset = 4 } },
 	},
 	[ARCH_ARM64] = {
-		"arm64", 8, ARM64_SP, ARM64_PC, arm64_registers, COUNT_OF(arm64_registers),
+		"arm64", 8, ARM64_SP, ARM64_FP, ARM64_PC, arm64_registers, COUNT_OF(arm64_registers),
 		{
 			[CONVENTION_C] = { 8, { 0, 1, 2, 3, 4, 5, 6, 7 }, 0 },
 			/* Go keeps the caller's own return address at the stack pointer. */
@@ -151,6 +151,11 @@ unsigned int arch_pointer_size(enum arch arch)
 int arch_stack_pointer(enum arch arch)
 {
 	return descriptions[arch].stack_pointer;
+}
+
+int arch_frame_pointer(enum arch arch)
+{
+	return descriptions[arch].frame_pointer;
 }
 
 int arch_program_counter(enum arch arch)

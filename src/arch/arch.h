@@ -39,6 +39,7 @@ MUST_CHECK struct error *arch_return_value(enum arch arch, enum convention conve
 /* Where the return address is at a function's first instruction. */
 struct fetch arch_return_address(enum arch arch);
 
+int arch_frame_pointer(enum arch arch);
 int arch_program_counter(enum arch arch);
 
 /* The register that points at the running goroutine, or -1 where the convention has none. */

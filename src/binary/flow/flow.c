@@ -1,0 +1,131 @@
+#include "binary/flow/flow.h"
+
+void flow_clear(struct flow *flow)
+{
+	VECTOR_FOREACH(part, &flow->parts)
+		free(part->marks);
+	vector_clear(&flow->parts);
+	vector_clear(&flow->steps);
+	vector_clear(&flow->edges);
+	*flow = (struct flow){};
+}
+
+struct flow_part *flow_part_at(const struct flow *flow, uint64_t address)
+{
+	VECTOR_FOREACH(part, &flow->parts)
+		if (range_holds(&part->range, address))
+			return part;
+	return NULL;
+}
+
+uint8_t flow_marks_at(const struct flow *flow, uint64_t address)
+{
+	const struct flow_part *part = flow_part_at(flow, address);
+
+	return part && part->marks ? part->marks[address - part->range.start] : 0;
+}
+
+/* For items that start with the address that they are sorted by. */
+static size_t first_from(const void *items, size_t count, size_t item_size, uint64_t address)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * item_size) < address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+size_t flow_steps_from(const struct flow *flow, uint64_t address)
+{
+	return first_from(flow->steps.items, flow->steps.count, sizeof(struct flow_step), address);
+}
+
+size_t flow_edges_from(const struct flow *flow, uint64_t address)
+{
+	return first_from(flow->edges.items, flow->edges.count, sizeof(struct flow_edge), address);
+}
+
+struct flow_step *flow_step_at(const struct flow *flow, uint64_t address)
+{
+	size_t index = flow_steps_from(flow, address);
+
+	if (index == flow->steps.count || flow->steps.items[index].instruction.address != address)
+		return NULL;
+	return &flow->steps.items[index];
+}
+
+bool flow_has_jump(const struct flow *flow, enum jump_reach reach)
+{
+	VECTOR_FOREACH(step, &flow->steps)
+		if (step->instruction.control == CONTROL_INDIRECT_JUMP && step->reach == reach)
+			return true;
+	return false;
+}
+
+static struct error *note_reference(const struct instruction *instruction, struct address_vector *references)
+{
+	const struct operand *operand = &instruction->operand;
+
+	/* The start of a page is what arm64 forms on the way to an address. */
+	if (references && operand->is_address && operand->displacement % 4096)
+		TRY_ALLOC(vector_push(references, operand->displacement));
+	return NULL;
+}
+
+static void judge_unreached(const struct flow *flow, const struct instruction *instruction, struct flow_gaps *gaps)
+{
+	enum control control = instruction->control;
+	bool pads = instruction->length && (instruction->operation == OPERATION_NOTHING ||
+					    control == CONTROL_STOP || control == CONTROL_SYSTEM_CALL);
+	/* 32-bit code pads with "lea 0(%esi),%esi", and jumps over a long run of that. */
+	bool idles = control == CONTROL_JUMP ||
+		     (instruction->operation == OPERATION_SET && !instruction->operand.in_memory &&
+		      instruction->operand.base == instruction->reg && !instruction->operand.displacement);
+
+	gaps->has_code |= !pads && !(idles && flow->code->model.arch == ARCH_X86_32);
+	gaps->has_exit |= !instruction->length || control == CONTROL_RETURN || control == CONTROL_INDIRECT_JUMP ||
+			  (instruction_is_direct_jump(instruction) && !flow_part_at(flow, instruction->target));
+}
+
+static struct error *sweep_gap(struct flow *flow, struct flow_part *part, uint64_t start, uint64_t end,
+			       struct flow_gaps *gaps, struct address_vector *references)
+{
+	struct instruction instruction;
+
+	for (uint64_t address = start; address < end; address = instruction_end(&instruction)) {
+		TRY(code_decode(flow->code, address, end, &instruction));
+		judge_unreached(flow, &instruction, gaps);
+		if (!instruction.length)
+			break;
+		part->marks[address - part->range.start] |= MARK_SWEPT;
+		TRY(note_reference(&instruction, references));
+	}
+	return NULL;
+}
+
+struct error *flow_sweep(struct flow *flow, struct flow_gaps *out, struct address_vector *references)
+{
+	*out = (struct flow_gaps){};
+	VECTOR_FOREACH(part, &flow->parts) {
+		uint64_t start = part->range.start, size = part->marks ? part->range.end - start : 0;
+
+		for (uint64_t i = 0, gap = 0; i <= size; i++) {
+			if (i < size)
+				part->marks[i] &= ~MARK_SWEPT;
+			if (i < size && !(part->marks[i] & (MARK_START | MARK_INSIDE)))
+				continue;
+			if (gap < i)
+				TRY(sweep_gap(flow, part, start + gap, start + i, out, references));
+			gap = i + 1;
+		}
+	}
+	VECTOR_FOREACH(step, &flow->steps)
+		TRY(note_reference(&step->instruction, references));
+	return NULL;
+}

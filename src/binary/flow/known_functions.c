@@ -1,0 +1,95 @@
+#include "binary/flow/known_functions.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+/* Each list has a space on both sides of every name. */
+static const char ending[] =
+	" abort exit _exit _Exit quick_exit err errx verr verrx __assert __assert_fail "
+	"__assert_perror_fail __chk_fail __fortify_fail __libc_fatal __stack_chk_fail "
+	"__stack_chk_fail_local _ZSt9terminatev ";
+
+/* None of these is a point where a thread can be cancelled, which would unwind it. */
+static const char plain[] =
+	" malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign valloc "
+	"malloc_usable_size mmap mmap64 munmap mremap mprotect madvise brk sbrk "
+	"bcmp bzero explicit_bzero memchr memcmp memcpy memmem memmove mempcpy memrchr memset rawmemchr "
+	"stpcpy stpncpy strcasecmp strcasestr strcat strchr strchrnul strcmp strcoll strcpy strcspn "
+	"strdup strlen strncasecmp strncat strncmp strncpy strndup strnlen strpbrk strrchr strsep "
+	"strspn strstr strtok strtok_r wcschr wcscmp wcscpy wcslen wmemchr wmemcmp wmemcpy wmemmove "
+	"wmemset __memcpy_chk __memmove_chk __memset_chk __strcat_chk __strcpy_chk __strncpy_chk "
+	"atof atoi atol atoll strtod strtof strtol strtoll strtoul strtoull tolower toupper "
+	"snprintf sprintf vsnprintf vsprintf __snprintf_chk __sprintf_chk __vsnprintf_chk "
+	"acos asin atan atan2 cbrt ceil cos exp exp2 floor fmod hypot ldexp log log10 log2 lround pow "
+	"round sin sqrt tan trunc rand rand_r random srand "
+	"clock_gettime gettimeofday time getenv getpid getppid gettid getuid geteuid sched_yield "
+	"pthread_getspecific pthread_setspecific pthread_self pthread_cond_broadcast "
+	"pthread_cond_signal pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock "
+	"pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_unlock pthread_spin_lock "
+	"pthread_spin_unlock __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __errno_location "
+	"__tls_get_addr ___tls_get_addr ";
+
+static const char throwing[] =
+	" __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_throw_bad_array_new_length "
+	"_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE pthread_exit thrd_exit "
+	"rust_begin_unwind rust_panic ";
+
+static const char unwinding[] = " _Unwind_RaiseException _Unwind_ForcedUnwind _Unwind_Resume_or_Rethrow ";
+
+static const char switching[] = " swapcontext setcontext jump_fcontext ontop_fcontext ";
+
+static const char leaving[] = " longjmp _longjmp siglongjmp __longjmp_chk _Unwind_Resume ";
+
+static const char meddling[] = " makecontext pthread_cancel backtrace _Unwind_Backtrace mcount _mcount __fentry__ ";
+
+static const char reading[] = " setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork dlopen dlmopen dlsym dlvsym dl_iterate_phdr ";
+
+static bool is_listed(const char *list, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *found = list; length && (found = strstr(found + 1, name));) {
+		if (found[-1] == ' ' && found[length] == ' ')
+			return true;
+	}
+	return false;
+}
+
+static bool is_throwing(const char *name)
+{
+	const char *standard = text_after(name, "_ZSt");
+
+	return is_listed(throwing, name) || text_after(name, "_ZN4core9panicking") ||
+	       (standard && text_after(standard + strspn(standard, "0123456789"), "__throw_"));
+}
+
+enum function_habit function_habit(const char *name)
+{
+	if (is_listed(plain, name) || is_listed(ending, name))
+		return HABIT_PLAIN;
+	if (is_throwing(name) || is_listed(unwinding, name))
+		return HABIT_UNWINDS;
+	if (is_listed(switching, name))
+		return HABIT_SWITCHES;
+	if (is_listed(meddling, name) || is_listed(leaving, name))
+		return HABIT_MEDDLES;
+	return is_listed(reading, name) ? HABIT_READS_RETURN_ADDRESS : HABIT_UNKNOWN;
+}
+
+bool function_never_returns(const char *name)
+{
+	return is_listed(ending, name) || is_throwing(name) || is_listed(leaving, name);
+}
+
+bool library_is_part_of_libc(const char *name)
+{
+	static const char *const prefixes[] = { "libc.so", "libc.musl-", "libm.so", "libpthread.so",
+						"libdl.so", "librt.so", "ld-linux", "ld-musl-" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+		if (text_after(name, prefixes[i]))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,19 @@
+/* What is known, by name, of the functions of the C, C++ and Rust runtimes. */
+#pragma once
+
+#include <stdbool.h>
+
+enum function_habit {
+	HABIT_UNKNOWN,
+	HABIT_PLAIN,	/* runs none of the caller's code, and returns or ends the process */
+	HABIT_UNWINDS,	/* starts an exception, a panic or the end of a thread */
+	HABIT_SWITCHES, /* goes on, on another stack */
+	HABIT_MEDDLES,	/* may do either, or reads the stack, or loads code that could */
+	HABIT_READS_RETURN_ADDRESS,
+};
+
+enum function_habit function_habit(const char *name);
+bool function_never_returns(const char *name);
+
+/* Takes a library's file name, such as libm.so.6. */
+bool library_is_part_of_libc(const char *name);

@@ -1,0 +1,68 @@
+/* Tells a jump to the function's own cold part from a tail call, with or without symbols. */
+#include "binary/flow/follower.h"
+
+static void note_found(void *found, uint64_t from, uint64_t to)
+{
+	(void)from;
+	(void)to;
+	*(bool *)found = true;
+}
+
+static struct error *jumps_back(struct flow *flow, const struct code_range *range, bool *out)
+{
+	const struct code_range *body = &flow->parts.items[0].range;
+	struct instruction instruction;
+	bool worth_decoding = false;
+	struct reference_search search = { body->start + 1, body->end, .found = note_found, .context = &worth_decoding };
+	struct bytes bytes;
+
+	if (range->end - range->start > FUNCTION_MAX_SIZE)
+		return NULL;
+	TRY(binary_read(flow->code->binary, range->start, range->end - range->start, &bytes));
+	instruction_find_references(flow->code->model.arch, bytes.data, bytes.size, range->start, &search);
+	for (uint64_t address = range->start; worth_decoding && !*out; address = instruction_end(&instruction)) {
+		TRY(code_decode(flow->code, address, range->end, &instruction));
+		if (!instruction.length)
+			break;
+		*out = instruction_is_direct_jump(&instruction) && instruction.target != body->start &&
+		       range_holds(body, instruction.target);
+	}
+	return NULL;
+}
+
+/*
+ * A nameless cold part that has no frame and does not jump back passes for a tail call. That is the
+ * safe mistake: probes on another function's returns would fire for its other callers too.
+ */
+static struct error *is_own_part(struct flow *flow, const struct flow_step *jump,
+				 const struct code_range *range, bool *out)
+{
+	bool has_frame = jump->stack_offset != OFFSET_UNKNOWN && jump->stack_offset != 0;
+
+	*out = range->symbol ? range_is_named_cold(range) : !range->is_function || has_frame;
+	return *out || range->symbol ? NULL : jumps_back(flow, range, out);
+}
+
+struct error *follower_find_parts(struct follower *follower)
+{
+	struct flow *flow = follower->flow;
+
+	VECTOR_FOREACH(step, &flow->steps) {
+		struct code_range range;
+		bool is_own;
+
+		if (!flow_step_leaves(flow, step) || flow->convention != CONVENTION_C)
+			continue;
+		TRY(code_callee(flow->code, &step->instruction, &step->callee));
+		TRY(code_range_at(flow->code, step->instruction.target, &range));
+		if (step->callee.slot || !range.end || !flow->parts.items[0].range.is_function)
+			continue;
+		TRY(is_own_part(flow, step, &range, &is_own));
+		if (is_own)
+			TRY(follower_adopt(follower, &range));
+	}
+	VECTOR_FOREACH(step, &flow->steps)
+		if (instruction_is_direct_jump(&step->instruction))
+			TRY(follower_reach(follower, step->instruction.target));
+	return NULL;
+}

@@ -1,0 +1,278 @@
+/* Carries what is known of the registers along every path, until nothing changes. */
+#include <string.h>
+
+#include "binary/flow/follower.h"
+
+/* A machine for each of more labels than this would take too much memory. */
+#define LABEL_LIMIT 65536
+
+/* Compiled code settles in far fewer passes over its blocks. */
+#define PASS_LIMIT 256
+
+struct block {
+	struct machine machine;
+	bool is_reached, is_queued;
+	bool is_unfounded; /* reached only from a place where nothing is known */
+};
+
+struct arrival {
+	size_t step;
+	struct machine machine;
+};
+
+struct tracer {
+	struct flow *flow;
+	const struct machine_model *model;
+	int stack_pointer, frame_pointer;
+	struct address_vector labels;
+	struct block *blocks;		    /* one for each label */
+	VECTOR(struct arrival) after_calls; /* held back until every other path has been traced */
+	size_t queued_count;
+	bool is_unfounded;
+};
+
+static int32_t offset_in_stack(const struct tracer *tracer, const struct known *value)
+{
+	int64_t offset = value->number;
+
+	if (!known_is_relative_to(tracer->model, value, tracer->stack_pointer) || offset != (int32_t)offset)
+		return OFFSET_UNKNOWN;
+	return offset;
+}
+
+static int32_t stack_offset(const struct tracer *tracer, const struct machine *machine)
+{
+	return offset_in_stack(tracer, &machine->registers[tracer->stack_pointer]);
+}
+
+static struct block *block_at(const struct tracer *tracer, uint64_t address)
+{
+	size_t index = addresses_from(&tracer->labels, address);
+
+	return index < tracer->labels.count && tracer->labels.items[index] == address ? &tracer->blocks[index] : NULL;
+}
+
+static void arrive(struct tracer *tracer, struct block *block, const struct machine *machine)
+{
+	if (!block || (tracer->is_unfounded && block->is_reached && !block->is_unfounded))
+		return;
+	if (!block->is_reached)
+		*block = (struct block){ *machine, .is_reached = true, .is_unfounded = tracer->is_unfounded };
+	else if (!machine_merge(&block->machine, machine) || block->is_queued)
+		return;
+	block->is_queued = true;
+	tracer->queued_count++;
+}
+
+/* A jump back to the entry starts afresh: it says nothing about the stack of the first call. */
+static void jump_to(struct tracer *tracer, uint64_t address, const struct machine *machine)
+{
+	if (address != tracer->flow->entry)
+		arrive(tracer, block_at(tracer, address), machine);
+}
+
+static bool is_link(const struct machine *machine, int reg)
+{
+	return reg == ARM64_LR && machine->registers[reg].kind == KNOWN_INITIAL &&
+	       machine->registers[reg].reg == ARM64_LR;
+}
+
+static void annotate_link(struct tracer *tracer, struct flow_step *step, const struct machine *machine, int32_t accessed)
+{
+	const struct instruction *instruction = &step->instruction;
+	bool first = is_link(machine, instruction->reg), second = is_link(machine, instruction->second_reg);
+	int32_t *saved = &tracer->flow->link_offset;
+
+	step->link_is_intact = is_link(machine, ARM64_LR);
+	if (instruction->operation == OPERATION_STORE && (first || second)) {
+		step->reads_return_address = accessed == OFFSET_UNKNOWN && instruction->operand.base != ARM64_SP;
+		if (accessed != OFFSET_UNKNOWN)
+			*saved = accessed + (second ? 8 : 0);
+	} else if (instruction->operation == OPERATION_SET) {
+		step->reads_return_address = is_link(machine, instruction->operand.base) ||
+			(accessed != OFFSET_UNKNOWN && accessed == *saved && instruction->reg != ARM64_LR);
+	}
+}
+
+/* The last visit to a step has the final values, so each overwrites what the one before found. */
+static void annotate(struct tracer *tracer, struct flow_step *step, const struct machine *machine)
+{
+	const struct instruction *instruction = &step->instruction;
+	int32_t accessed = OFFSET_UNKNOWN;
+
+	step->stack_offset = stack_offset(tracer, machine);
+	step->frame_offset = offset_in_stack(tracer, &machine->registers[tracer->frame_pointer]);
+	if (instruction->operand.in_memory) {
+		struct known address = machine_address(tracer->model, machine, &instruction->operand);
+
+		accessed = offset_in_stack(tracer, &address);
+	}
+	if (instruction->control == CONTROL_INDIRECT_JUMP)
+		step->target = machine_value(tracer->model, machine, &instruction->operand);
+	if (tracer->model->arch == ARCH_ARM64)
+		annotate_link(tracer, step, machine, accessed);
+	else
+		step->reads_return_address = accessed == 0 && instruction->operation == OPERATION_SET;
+}
+
+static bool switches_stack(const struct tracer *tracer, const struct instruction *instruction,
+			   const struct machine *after)
+{
+	const struct operand *source = &instruction->operand;
+	bool replaces = instruction->operation == OPERATION_SET
+		? source->in_memory || source->base != tracer->stack_pointer
+		: source->in_memory || __builtin_popcount(instruction->written) > 1;
+
+	return instruction->written & register_bit(tracer->stack_pointer) && replaces &&
+	       stack_offset(tracer, after) == OFFSET_UNKNOWN;
+}
+
+static void leave_step(struct tracer *tracer, const struct flow_step *step, struct machine *machine)
+{
+	const struct instruction *instruction = &step->instruction;
+	const struct flow *flow = tracer->flow;
+
+	if (instruction->control == CONTROL_BRANCH) {
+		struct machine taken = *machine;
+
+		machine_branch(&taken, instruction, true);
+		jump_to(tracer, instruction->target, &taken);
+		machine_branch(machine, instruction, false);
+	} else if (instruction->control == CONTROL_JUMP) {
+		jump_to(tracer, instruction->target, machine);
+	} else if (instruction->control == CONTROL_INDIRECT_JUMP) {
+		for (size_t i = flow_edges_from(flow, instruction->address);
+		     i < flow->edges.count && flow->edges.items[i].from == instruction->address; i++)
+			jump_to(tracer, flow->edges.items[i].to, machine);
+	} else if (step->landing_pad) {
+		jump_to(tracer, step->landing_pad, machine);
+	}
+}
+
+static struct flow_step *step_after(const struct flow *flow, struct flow_step *step)
+{
+	uint64_t address = instruction_end(&step->instruction);
+
+	if (!step->falls_through)
+		return NULL;
+	if (step + 1 < flow->steps.items + flow->steps.count && step[1].instruction.address == address)
+		return step + 1;
+	return flow_step_at(flow, address);
+}
+
+static struct error *trace_block(struct tracer *tracer, uint64_t address, struct machine machine)
+{
+	struct flow *flow = tracer->flow;
+	bool after_call = false;
+
+	for (struct flow_step *step = flow_step_at(flow, address); step;) {
+		const struct instruction *instruction = &step->instruction;
+
+		annotate(tracer, step, &machine);
+		machine_run(tracer->model, &machine, instruction);
+		step->switches_stack = switches_stack(tracer, instruction, &machine);
+		leave_step(tracer, step, &machine);
+		if (instruction->operation != OPERATION_NOTHING)
+			after_call = instruction_is_call(instruction);
+		step = step_after(flow, step);
+		if (!step || !(flow_marks_at(flow, step->instruction.address) & MARK_LABEL))
+			continue;
+		if (after_call)
+			TRY_ALLOC(vector_push(&tracer->after_calls, (struct arrival){ step - flow->steps.items, machine }));
+		else
+			jump_to(tracer, step->instruction.address, &machine);
+		break;
+	}
+	return NULL;
+}
+
+/* A call that runs into a block with another stack depth does not in fact return. */
+static void arrive_after_calls(struct tracer *tracer)
+{
+	VECTOR_FOREACH(arrival, &tracer->after_calls) {
+		uint64_t address = tracer->flow->steps.items[arrival->step].instruction.address;
+		struct block *block = block_at(tracer, address);
+		int32_t ours = stack_offset(tracer, &arrival->machine);
+		int32_t theirs = block && block->is_reached ? stack_offset(tracer, &block->machine) : ours;
+
+		if (ours == theirs || ours == OFFSET_UNKNOWN || theirs == OFFSET_UNKNOWN)
+			jump_to(tracer, address, &arrival->machine);
+	}
+	tracer->after_calls.count = 0;
+}
+
+static struct error *settle(struct tracer *tracer, size_t *passes_left)
+{
+	for (; tracer->queued_count && *passes_left; --*passes_left) {
+		for (size_t i = 0; i < tracer->labels.count; i++) {
+			if (!tracer->blocks[i].is_queued)
+				continue;
+			tracer->blocks[i].is_queued = false;
+			tracer->queued_count--;
+			TRY(trace_block(tracer, tracer->labels.items[i], tracer->blocks[i].machine));
+		}
+		if (!tracer->queued_count || tracer->after_calls.count > LABEL_LIMIT)
+			arrive_after_calls(tracer);
+	}
+	return NULL;
+}
+
+static void forget_values(struct flow *flow)
+{
+	VECTOR_FOREACH(step, &flow->steps) {
+		step->stack_offset = step->frame_offset = OFFSET_UNKNOWN;
+		step->target = (struct known){};
+		step->link_is_intact = false;
+	}
+}
+
+static struct error *trace(struct tracer *tracer, bool *settled)
+{
+	struct flow *flow = tracer->flow;
+	size_t passes_left = PASS_LIMIT;
+	struct machine machine = {};
+
+	if (flow->parts.items[0].range.is_function)
+		machine_start(tracer->model, &machine);
+	arrive(tracer, block_at(tracer, flow->entry), &machine);
+	TRY(settle(tracer, &passes_left));
+	tracer->is_unfounded = true;
+	machine = (struct machine){};
+	for (size_t i = 0; i < tracer->labels.count; i++) {
+		if (!tracer->blocks[i].is_reached)
+			arrive(tracer, &tracer->blocks[i], &machine);
+	}
+	TRY(settle(tracer, &passes_left));
+	*settled = !tracer->queued_count;
+	return NULL;
+}
+
+static void tracer_clear(struct tracer *tracer)
+{
+	vector_clear(&tracer->labels);
+	vector_clear(&tracer->after_calls);
+	free(tracer->blocks);
+}
+
+struct error *flow_trace_values(struct flow *flow)
+{
+	const struct machine_model *model = &flow->code->model;
+	AUTO_CLEAR(tracer_clear) struct tracer tracer = { flow, model, arch_stack_pointer(model->arch), arch_frame_pointer(model->arch) };
+	bool settled = false;
+
+	VECTOR_FOREACH(step, &flow->steps) {
+		uint64_t address = step->instruction.address;
+
+		if (address == flow->entry || flow_marks_at(flow, address) & MARK_LABEL)
+			TRY_ALLOC(vector_push(&tracer.labels, address));
+	}
+	if (tracer.labels.count && tracer.labels.count <= LABEL_LIMIT) {
+		TRY_ALLOC(tracer.blocks = calloc(tracer.labels.count, sizeof(*tracer.blocks)));
+		TRY(trace(&tracer, &settled));
+	}
+	if (!settled && tracer.labels.count) {
+		forget_values(flow);
+		flow->doubt = "it is too large to follow";
+	}
+	return NULL;
+}
