@@ -9,7 +9,8 @@ struct instance;
 
 /*
  * It starts empty and recording, on CLOCK_MONOTONIC, with no events, no PID filter, and the
- * kernel's default options (so "overwrite" is on). `claim` must outlive it.
+ * kernel's default options (so "overwrite" is on). `claim` must outlive it. Where
+ * a site has opened tracefs without `grant`, it is the top-level buffer, and there is no second.
  */
 MUST_CHECK struct error *instance_acquire(struct claim *claim, struct instance **out);
 
@@ -33,6 +34,10 @@ MUST_CHECK struct error *instance_add_pids(struct instance *instance, const pid_
 					   size_t count);
 MUST_CHECK struct error *instance_clear_pids(struct instance *instance);
 
+/* Threads that are never recorded. */
+MUST_CHECK struct error *instance_exclude_pids(struct instance *instance, const pid_t *tids,
+					       size_t count);
+
 /* One of trace_options: "event-fork", "overwrite", "userstacktrace". */
 MUST_CHECK struct error *instance_set_option(struct instance *instance, const char *name, bool on);
 
@@ -55,7 +60,7 @@ const unsigned int *instance_cpus(const struct instance *instance, size_t *count
 
 /* trace_pipe_raw and trace_pipe, non-blocking. The caller closes them. */
 MUST_CHECK struct error *instance_open_ring(struct instance *instance, unsigned int cpu, int *fd);
-MUST_CHECK struct error *instance_open_text(struct instance *instance, int *fd);
+MUST_CHECK struct error *instance_open_text(struct instance *instance, unsigned int cpu, int *fd);
 
 /* Counts of records since the instance was acquired. The last three were lost. */
 struct ring_stats {

@@ -1,8 +1,15 @@
 /* tracefs, behind one directory descriptor. Paths are relative to its root. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/notify.h"
 #include "base/strbuf.h"
+#include "base/vector.h"
+
+#define UPROBE_EVENTS "uprobe_events"
+
+/* Room for any path that we make: an instance, a group, an event and a file. */
+#define TRACEFS_PATH_SIZE 512
 
 struct tracefs;
 
@@ -36,6 +43,20 @@ MUST_CHECK struct error *tracefs_read(const struct tracefs *tracefs, const char 
 /* Never truncates. */
 MUST_CHECK struct error *tracefs_write(const struct tracefs *tracefs, const char *path,
 				       const char *text);
+
+/* Empties a control that holds a list, such as an instance's set_event. */
+MUST_CHECK struct error *tracefs_empty(const struct tracefs *tracefs, const char *path);
+
+/* Appends the names of a folder's subfolders that start with the prefix. They live in `arena`. */
+MUST_CHECK struct error *tracefs_list(const struct tracefs *tracefs, const char *path,
+				      const char *prefix, struct arena *arena,
+				      struct string_vector *names);
+
+/* Whether the kernel has that event, of any kind. A NULL name asks about the group. */
+bool tracefs_has_event(const struct tracefs *tracefs, const char *group, const char *name);
+
+/* A descriptor of uprobe_events for locks that last until tracefs_close. */
+MUST_CHECK struct error *tracefs_lasting_locks(struct tracefs *tracefs, int *fd);
 
 /* Appends the text of an event's format file to `format`, and gives the event's ID. */
 MUST_CHECK struct error *tracefs_event_format(const struct tracefs *tracefs, const char *group,

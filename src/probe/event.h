@@ -16,7 +16,8 @@ struct event_file {
 	const char *path;     /* as the target sees it */
 	const char *build_id; /* hexadecimal, or NULL */
 	enum arch arch;
-	uint64_t device, inode, size, modified_ns;
+	uint64_t device, inode, size, modified_ns, changed_ns;
+	bool layered; /* on overlayfs, where each mount shows a shared file with another device */
 };
 
 /*
@@ -47,3 +48,15 @@ MUST_CHECK struct error *event_list_add_copy(struct event_list *events, const st
 
 /* The kernel's name for the field that holds one of a site's arguments. */
 void event_field_name(const struct site *site, size_t argument, char name[EVENT_FIELD_NAME_SIZE]);
+
+/* Whether the kernel allows it as a group's or an event's name. */
+bool event_name_is_valid(const char *name);
+
+/* `pattern` is [GROUP:]EVENT, with globs. The kernel's name and the shown one both count. */
+bool event_matches(const struct event *event, const char *pattern);
+bool event_name_matches(const char *group, const char *name, const char *pattern);
+
+/* With no patterns, every event does. */
+bool event_matches_any(const struct event *event, const char *const *patterns, size_t count);
+
+bool event_has_target(const struct event *event, const struct target_id *target);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/claim.h"
+#include "kernel/leftovers.h"
 #include "probe/event.h"
 #include "probe/probe.h"
 
@@ -57,14 +58,6 @@ enum removal_kind {
 	REMOVE_ALL,
 	REMOVE_STALE, /* those whose targets have all gone, and what killed runs have left */
 };
-
-/* The names of what was removed, filled in also when there is an error. */
-struct removal {
-	struct string_vector events, instances;
-	struct arena arena;
-};
-
-void removal_clear(struct removal *removal);
 
 /* Removes nothing unless each pattern matches; then goes on past an event that is in use. */
 MUST_CHECK struct error *installed_remove(struct tracefs *tracefs, enum removal_kind kind,

@@ -1,0 +1,36 @@
+#include "probe/moved_sites.h"
+
+#include "target/loaded.h"
+
+struct error *moved_sites_describe(const struct probe_set *set, struct strbuf *out)
+{
+	AUTO_VECTOR struct moved_text_vector moved = {};
+	const struct moved_text *range = NULL;
+	const char *what = "code";
+	size_t count = 0;
+
+	TRY(error_ignore(
+		error_ignore(target_find_moved_text(target_id(set->target), set->binary, &moved),
+			     ERROR_PERMISSION),
+		ERROR_NOT_FOUND));
+	if (!set->probes.count)
+		range = moved.count ? moved.items : NULL;
+	VECTOR_FOREACH(probe, &set->probes) {
+		VECTOR_FOREACH(site, &probe->sites) {
+			const struct moved_text *found = moved_text_at(&moved, site->address);
+
+			if (found && count++ == 0) {
+				range = found;
+				what = site->function;
+			}
+		}
+	}
+	if (!range)
+		return NULL;
+	strbuf_printf(out, "pid %d has moved %s", range->pid, what);
+	if (count > 1)
+		strbuf_printf(out, " and %zu more of the sites", count - 1);
+	strbuf_printf(out, " from %s to anonymous memory or huge pages, where a uprobe never fires",
+		      set->file.path);
+	return strbuf_check(out);
+}

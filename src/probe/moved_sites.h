@@ -1,0 +1,10 @@
+/* Sites in code that a target has copied out of its file, where a uprobe never fires. */
+#pragma once
+
+#include "base/strbuf.h"
+#include "probe/probe.h"
+
+#define MOVED_SITES_FIX "`nsprobe trace` can use hardware breakpoints there"
+
+/* Appends a sentence if there are any. For a set with no probes, any moved code counts. */
+MUST_CHECK struct error *moved_sites_describe(const struct probe_set *set, struct strbuf *out);
