@@ -1,49 +1,184 @@
 #include "cli/output_options.h"
 
+#include <ctype.h>
+
+#include "cli/console.h"
 #include "view/view.h"
 
 #define MEMBER(name) offsetof(struct output_options, name)
 
+static const char *const format_names[] = {
+	[FORMAT_TEXT] = "text",	    [FORMAT_JSON] = "json",   [FORMAT_CHROME] = "chrome",
+	[FORMAT_FOLDED] = "folded", [FORMAT_PPROF] = "pprof", [FORMAT_HTML] = "html",
+};
+
 static struct error *apply_format(void *settings, const char *value)
 {
-	static const char *const names[] = { [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json" };
 	struct output_options *options = settings;
 
-	for (size_t format = FORMAT_TEXT; format < COUNT_OF(names); format++) {
-		if (strcmp(value, names[format]) != 0)
+	for (size_t format = FORMAT_TEXT; format < COUNT_OF(format_names); format++) {
+		if (strcmp(value, format_names[format]) != 0)
 			continue;
 		if (options->format && options->format != format)
 			return error_new(ERROR_USAGE, "--format was given as both %s and %s",
-					 names[options->format], value);
+					 format_names[options->format], value);
 		options->format = format;
 		return NULL;
 	}
 	return error_hint(error_new(ERROR_USAGE, "--format: unknown format '%s'", value),
-			  "it takes text or json");
+			  "it takes text, json, chrome, folded, pprof or html");
 }
 
 const struct option_spec output_option_specs[] = {
-	{ "output", 'o', "FILE", "write the output to FILE", OPTION_TEXT, MEMBER(path) },
-	{ "format", 0, "FORMAT", "text or json", OPTION_CUSTOM, 0, apply_format },
+	{ "output", 'o', "FILE", "write a recording to FILE, or with --format that format",
+	  OPTION_TEXT, MEMBER(path) },
+	{ "format", 0, "text|json|chrome|folded|pprof|html", "how to write the results",
+	  OPTION_CUSTOM, 0, apply_format },
+	{ "max-size", 0, "SIZE", "stop before the recording outgrows SIZE", OPTION_SIZE,
+	  MEMBER(max_size) },
+	{ "filter", 0, "EXPR", "keep only hits for which EXPR holds, as in 'size > 4096'",
+	  OPTION_TEXT, MEMBER(filter) },
 	{ "stack", 0, NULL, "show who called", OPTION_FLAG, MEMBER(stack) },
+	{ "count", 0, NULL, "count the hits of each probe", OPTION_FLAG, MEMBER(count) },
+	{ "hist", 0, "FIELD", "draw a histogram of an argument", OPTION_TEXT, MEMBER(hist) },
+	{ "latency", 0, NULL, "time each call, and show percentiles", OPTION_FLAG,
+	  MEMBER(latency) },
+	{ "by", 0, "KEY,...", "split tables by arguments, function, comm, pid, container or caller",
+	  OPTION_TEXT, MEMBER(by) },
+	{ "interval", 0, "TIME", "start a new table after each TIME, like top", OPTION_DURATION,
+	  MEMBER(interval) },
+	{ "slower-than", 0, "TIME", "show only calls that took longer than TIME", OPTION_DURATION,
+	  MEMBER(slower_than) },
+	{ "graph", 0, NULL, "show nested calls with their durations", OPTION_FLAG, MEMBER(graph) },
 	{},
 };
 
+/* The first of the options that ask for a table, or NULL. */
+static const char *table_option(const struct output_options *options)
+{
+	if (options->count || options->hist)
+		return options->count ? "--count" : "--hist";
+	if (options->by || options->interval)
+		return options->by ? "--by" : "--interval";
+	return NULL;
+}
+
+static bool shows_slow_calls(const struct output_options *options)
+{
+	return options->slower_than && !options->graph && !table_option(options) &&
+	       options->format <= FORMAT_JSON;
+}
+
+static bool mentions_caller(const char *text)
+{
+	for (const char *at = text; at && (at = strstr(at, "caller")); at++) {
+		unsigned char before = at == text ? ' ' : at[-1], after = at[strlen("caller")];
+
+		if (!isalnum(before) && before != '_' && !isalnum(after) && after != '_')
+			return true;
+	}
+	return false;
+}
+
+static bool pairs_calls(const struct output_options *options)
+{
+	return options->latency || options->slower_than || options->graph;
+}
+
 struct output_needs output_needs(const struct output_options *options)
 {
-	return (struct output_needs){ .stacks = options->stack };
+	return (struct output_needs){
+		.stacks = options->stack || options->format >= FORMAT_FOLDED ||
+			  shows_slow_calls(options) || mentions_caller(options->by) ||
+			  mentions_caller(options->filter),
+		.pair_returns = pairs_calls(options) || options->format == FORMAT_HTML,
+	};
+}
+
+static struct error *check_recording(const struct output_options *options)
+{
+	const char *option = table_option(options);
+
+	if (!option && (options->slower_than || options->graph))
+		option = options->graph ? "--graph" : "--slower-than";
+	if (!option)
+		return NULL;
+
+	struct error *error = error_new(
+		ERROR_USAGE, "%s chooses what to show, but -o alone writes a recording", option);
+
+	error = error_hint(error, "to put what it shows in the file, add --format text");
+	return error_hint(error,
+			  "or record with --latency and --stack as needed, and give %s to "
+			  "'nsprobe report'",
+			  option);
+}
+
+static struct error *check_view(const struct output_options *options, enum output_format format)
+{
+	const char *table = table_option(options);
+
+	if (options->max_size)
+		return error_new(ERROR_USAGE, "--max-size bounds a recording: it needs -o FILE, "
+					      "without --format");
+	if (format > FORMAT_JSON && (table || options->graph))
+		return error_new(ERROR_USAGE, "%s does not go with --format %s", table ?: "--graph",
+				 format_names[format]);
+	if (table && options->graph)
+		return error_new(ERROR_USAGE, "%s does not go with --graph", table);
+	if (options->stack && format <= FORMAT_JSON && !options->graph &&
+	    (table || (options->latency && !options->slower_than)))
+		return error_hint(error_new(ERROR_USAGE, "%s makes a table, which has no stacks",
+					    table ?: "--latency"),
+				  "use --by caller, --slower-than TIME or --format folded");
+	return NULL;
+}
+
+static const struct view_operations *choose_view(const struct output_options *options)
+{
+	static const struct view_operations *const exports[] = {
+		[FORMAT_CHROME] = &view_chrome,
+		[FORMAT_FOLDED] = &view_folded,
+		[FORMAT_PPROF] = &view_pprof,
+		[FORMAT_HTML] = &view_html,
+	};
+
+	if (options->format > FORMAT_JSON)
+		return exports[options->format];
+	if (options->graph)
+		return &view_graph;
+	if (shows_slow_calls(options))
+		return &view_slow_calls;
+	return table_option(options) || options->latency ? &view_tables : &view_lines;
 }
 
 struct error *output_open(const struct output_options *options, struct command *command, bool live,
 			  struct sink **out)
 {
+	enum output_format format = command->json ? FORMAT_JSON : options->format;
+	bool records = options->path && !format;
 	struct view_settings settings = {
 		.path = options->path,
-		.style = command->json || options->format == FORMAT_JSON ? STYLE_JSON : STYLE_TEXT,
-		.stack = options->stack,
+		.style = format == FORMAT_JSON ? STYLE_JSON : STYLE_TEXT,
+		.filter = options->filter,
+		.hist = options->hist,
+		.by = options->by,
+		.count = options->count && !options->latency,
+		.stack = options->stack || shows_slow_calls(options),
+		.collects_stacks = output_needs(options).stacks,
+		.latency = pairs_calls(options),
+		.interval = options->interval,
+		.slower_than = options->slower_than,
+		.max_size = options->max_size,
 		.live = live,
+		.redraws = live && options->interval && !options->path && format != FORMAT_JSON &&
+			   console_is_decorated(STDOUT_FILENO),
 		.notifier = &command->notifier,
 	};
 
-	return pipeline_open(&view_lines, &settings, out);
+	if (options->format && options->format != format)
+		return error_new(ERROR_USAGE, "--json does not go with --format %s",
+				 format_names[options->format]);
+	TRY(records ? check_recording(options) : check_view(options, format));
+	return pipeline_open(records ? &view_recording : choose_view(options), &settings, out);
 }

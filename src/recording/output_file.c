@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/strbuf.h"
 #include "base/text.h"
 
@@ -15,20 +17,50 @@ static struct error *write_failure(const struct output_file *file, int errnum)
 	return error_errno(errnum, "cannot write to %s", file->name);
 }
 
+/* A path in the file's folder. */
+static char *sibling(const struct output_file *file, const char *name)
+{
+	AUTO_STRBUF struct strbuf path = {};
+
+	strbuf_add(&path, file->path, path_basename(file->path) - file->path);
+	strbuf_puts(&path, name);
+	return strbuf_take(&path);
+}
+
+/* Where it can, the file has no name until it is committed, so that a kill leaves nothing behind.
+ */
 static struct error *open_temporary(struct output_file *file)
 {
-	AUTO_STRBUF struct strbuf name = {};
+	AUTO_FREE char *folder = sibling(file, "."), *temporary = sibling(file, ".nsprobe-XXXXXX");
 
-	strbuf_add(&name, file->path, path_basename(file->path) - file->path);
-	strbuf_puts(&name, ".nsprobe-XXXXXX");
-	AUTO_FREE char *temporary = strbuf_take(&name);
-	TRY_ALLOC(temporary);
-
+	TRY_ALLOC(folder && temporary);
+	file->regular = true;
+	if (access("/proc/self/fd", X_OK) == 0)
+		file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	file->unnamed = file->fd >= 0;
+	if (file->unnamed)
+		return NULL;
 	file->fd = mkostemp(temporary, O_CLOEXEC);
 	if (file->fd < 0)
 		return write_failure(file, errno);
 	file->temporary = TAKE(temporary);
-	file->regular = true;
+	return NULL;
+}
+
+static struct error *give_temporary_name(struct output_file *file)
+{
+	char descriptor[32], name[48];
+
+	snprintf(descriptor, sizeof(descriptor), "/proc/self/fd/%d", file->fd);
+	snprintf(name, sizeof(name), ".nsprobe-%d-%" PRIx64, getpid(), monotonic_ns());
+
+	AUTO_FREE char *temporary = sibling(file, name);
+
+	TRY_ALLOC(temporary);
+	if (linkat(AT_FDCWD, descriptor, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) < 0)
+		return write_failure(file, errno);
+	file->temporary = TAKE(temporary);
+	file->unnamed = false;
 	return NULL;
 }
 
@@ -68,7 +100,7 @@ static struct error *open_existing(const char *path, int *fd, struct output_file
 		if (!file->path)
 			return write_failure(file, errno);
 		TRY(error_ignore(open_temporary(file), ERROR_PERMISSION));
-		if (file->temporary)
+		if (file->fd >= 0)
 			return NULL;
 		free_and_forget(&file->path);
 	}
@@ -105,9 +137,12 @@ struct error *output_file_commit(struct output_file *file)
 	if (file->needs_emptying && ftruncate(file->fd, 0) < 0)
 		return write_failure(file, errno);
 	file->needs_emptying = false;
+	if (file->unnamed)
+		TRY(give_temporary_name(file));
 	if (file->temporary && rename(file->temporary, file->path) < 0)
 		return write_failure(file, errno);
 	free_and_forget(&file->temporary);
+	file->committed = true;
 	return NULL;
 }
 

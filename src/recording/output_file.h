@@ -10,8 +10,8 @@ struct output_file {
 	int fd;
 	char *name;	 /* for messages */
 	char *path;	 /* with links followed; NULL unless it can be replaced by renaming */
-	char *temporary; /* the name that `fd` has until it is committed */
-	bool regular, needs_emptying;
+	char *temporary; /* the name that `fd` has until it is committed, if it has one */
+	bool regular, unnamed, needs_emptying, committed;
 };
 
 #define OUTPUT_FILE_INIT                                                                           \

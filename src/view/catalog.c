@@ -1,7 +1,7 @@
 #include "view/catalog.h"
 
 #include "base/suggest.h"
-#include "recording/hit_values.h"
+#include "view/arguments.h"
 
 static struct error *find_function(struct catalog *catalog, struct place *place)
 {
@@ -14,7 +14,8 @@ static struct error *find_function(struct catalog *catalog, struct place *place)
 	place->function =
 		map_insert(&catalog->functions, key, sizeof(key), sizeof(*place->function), NULL);
 	TRY_ALLOC(place->function);
-	place->function->has_entry |= site->role == SITE_ENTRY;
+	if (site->role == SITE_ENTRY && !place->function->entry)
+		place->function->entry = place;
 	place->function->has_return |= site_is_return(site);
 	place->function->has_kernel_return |= site->role == SITE_KERNEL_RETURN;
 	return NULL;

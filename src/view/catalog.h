@@ -7,7 +7,8 @@
 
 /* How the calls of one function in one file are seen. */
 struct watched_function {
-	bool has_entry, has_return, has_kernel_return;
+	const struct place *entry; /* the first, or NULL */
+	bool has_return, has_kernel_return;
 };
 
 /* A name that the user sees, which may have many sites. */
@@ -42,7 +43,19 @@ static inline const struct place *catalog_find(const struct catalog *catalog, co
 /* Whether its hits are one end of a call whose other end is probed too. */
 static inline bool place_pairs(const struct place *place)
 {
-	return place->function && place->function->has_entry && place->function->has_return;
+	return place->function && place->function->entry && place->function->has_return;
+}
+
+/* An entry, or a return of a function whose entry is probed. */
+static inline bool place_is_call_end(const struct place *place)
+{
+	return place->site->role == SITE_ENTRY || place_pairs(place);
+}
+
+/* Whether a hit there is of a call that has been counted at its entry. */
+static inline bool place_repeats_call(const struct place *place)
+{
+	return site_is_return(place->site) && place_pairs(place);
 }
 
 /*

@@ -1,6 +1,4 @@
 /* A line for each hit. What does not change from one to the next is rendered once and copied. */
-#include "base/escape.h"
-#include "base/jsonl.h"
 #include "view/view.h"
 
 #define TASK_CACHE_SIZE 64
@@ -37,16 +35,6 @@ static bool is_rendered(const struct rendered_task *rendered, const struct recor
 	       same_text(a->container, b->container);
 }
 
-static void render_cpu(struct strbuf *out, enum style style, unsigned int cpu)
-{
-	if (style == STYLE_JSON)
-		PUT_LITERAL(out, ",\"cpu\":");
-	else
-		strbuf_add(out, " [00", 2 + (cpu < 100) + (cpu < 10));
-	strbuf_unsigned(out, cpu);
-	strbuf_puts(out, style == STYLE_JSON ? "," : "] ");
-}
-
 static struct error *remember_task(struct rendered_task *rendered, enum style style,
 				   const struct record *record)
 {
@@ -69,25 +57,13 @@ static struct error *remember_task(struct rendered_task *rendered, enum style st
 
 static void render_label(struct strbuf *out, enum style style, const struct site *site)
 {
-	if (style == STYLE_JSON) {
-		PUT_LITERAL(out, ",\"event\":");
-		render_word(out, style, site->name);
-		jsonl_string(out, "function", site->function);
-		if (site->role == SITE_TAIL_CALL)
-			jsonl_bool(out, "tail_call", true);
-		PUT_LITERAL(out, ",\"args\":{");
-		return;
-	}
-	strbuf_putc(out, ' ');
-	render_word(out, style, site->name);
-	if (site->function && !strstr(site->name, site->function)) {
-		PUT_LITERAL(out, " <");
-		escape_terminal(out, site->function, strlen(site->function));
-		strbuf_putc(out, '>');
-	}
+	strbuf_putc(out, style == STYLE_JSON ? ',' : ' ');
+	render_probe(out, style, site->name, site->function);
 	if (site->role == SITE_TAIL_CALL)
-		PUT_LITERAL(out, " (tail call)");
-	if (has_shown_arguments(site))
+		strbuf_puts(out, style == STYLE_JSON ? ",\"tail_call\":true" : " (tail call)");
+	if (style == STYLE_JSON)
+		PUT_LITERAL(out, ",\"args\":{");
+	else if (has_shown_arguments(site))
 		strbuf_putc(out, ' ');
 }
 

@@ -1,8 +1,13 @@
 #include "view/outlet.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
+
+#define USUAL_HEIGHT 24
 
 /* Half a line would read as a whole one with a wrong value. */
 static bool remove_partial_line(const struct outlet *outlet, size_t written)
@@ -28,11 +33,28 @@ struct error *outlet_flush(struct outlet *outlet)
 	struct error *error =
 		output_file_append(&outlet->file, outlet->text.data, outlet->text.length, &written);
 
-	if (error && outlet->file.regular && remove_partial_line(outlet, written))
+	if (error && outlet->file.regular && !outlet->binary &&
+	    remove_partial_line(outlet, written))
 		error = error_hint(error, "the output ends early, at the end of a line");
 	outlet->waited += monotonic_ns() - start;
 	outlet->text.length = 0;
 	return error;
+}
+
+struct error *outlet_check_reader(const struct outlet *outlet)
+{
+	struct pollfd reader = { .fd = outlet->file.fd };
+
+	if (!outlet->file.regular && poll(&reader, 1, 0) > 0 && reader.revents & POLLERR)
+		return error_errno(EPIPE, "cannot write to %s", outlet->file.name);
+	return NULL;
+}
+
+unsigned int outlet_height(const struct outlet *outlet)
+{
+	struct winsize window;
+
+	return ioctl(outlet->file.fd, TIOCGWINSZ, &window) == 0 ? window.ws_row ?: USUAL_HEIGHT : 0;
 }
 
 void outlet_close(struct outlet *outlet)

@@ -9,11 +9,18 @@
 struct outlet {
 	struct output_file file;
 	struct strbuf text;
+	bool binary;
 	uint64_t waited; /* nanoseconds spent in writing */
 };
 
 MUST_CHECK struct error *outlet_flush(struct outlet *outlet);
 void outlet_close(struct outlet *outlet);
+
+/* Fails as a write would if the reader of a pipe has gone. */
+MUST_CHECK struct error *outlet_check_reader(const struct outlet *outlet);
+
+/* The rows of the terminal, or 0. */
+unsigned int outlet_height(const struct outlet *outlet);
 
 static inline MUST_CHECK struct error *outlet_flush_if_full(struct outlet *outlet)
 {

@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "base/jsonl.h"
 #include "base/text.h"
-#include "recording/hit_values.h"
+#include "view/arguments.h"
 
 static void render_string(struct strbuf *out, enum style style, const char *text, size_t length)
 {
@@ -105,12 +105,9 @@ void render_arguments(struct strbuf *out, enum style style, const struct hit *hi
 		if (!first)
 			strbuf_puts(out, separator);
 		first = false;
-
-		struct value value = hit_value(hit, i);
-
 		render_word(out, style, argument->name);
 		strbuf_putc(out, style == STYLE_JSON ? ':' : '=');
-		render_value(out, style, &argument->type, &value);
+		render_value(out, style, &argument->type, &hit->values[i]);
 		if (style == STYLE_TEXT && hit_value_is_cut(hit, i))
 			PUT_LITERAL(out, "...");
 	}
@@ -215,6 +212,33 @@ void render_task(struct strbuf *out, enum style style, const struct task_identit
 	render_word(out, style, task->comm);
 	PUT_LITERAL(out, ",\"container\":");
 	render_word(out, style, task->container);
+}
+
+void render_cpu(struct strbuf *out, enum style style, unsigned int cpu)
+{
+	if (style == STYLE_JSON)
+		PUT_LITERAL(out, ",\"cpu\":");
+	else
+		strbuf_add(out, " [00", 2 + (cpu < 100) + (cpu < 10));
+	strbuf_unsigned(out, cpu);
+	strbuf_puts(out, style == STYLE_JSON ? "," : "] ");
+}
+
+void render_probe(struct strbuf *out, enum style style, const char *name, const char *function)
+{
+	if (style == STYLE_JSON) {
+		PUT_LITERAL(out, "\"event\":");
+		render_word(out, style, name);
+		PUT_LITERAL(out, ",\"function\":");
+		render_word(out, style, function);
+		return;
+	}
+	render_word(out, style, name);
+	if (function && !strstr(name, function)) {
+		PUT_LITERAL(out, " <");
+		escape_terminal(out, function, strlen(function));
+		strbuf_putc(out, '>');
+	}
 }
 
 /* Writes `value` backwards from `end`, with `decimals` of its digits after a point. */

@@ -32,6 +32,12 @@ void render_stack(struct strbuf *out, enum style style, const struct hit *hit);
 /* CONTAINER COMM PID/TID, or the members from "pid" to "container". */
 void render_task(struct strbuf *out, enum style style, const struct task_identity *task);
 
+/* " [CPU] ", or ,"cpu":N, */
+void render_cpu(struct strbuf *out, enum style style, unsigned int cpu);
+
+/* A probe's name, and its function's unless that is part of it; or the members for the two. */
+void render_probe(struct strbuf *out, enum style style, const char *name, const char *function);
+
 /* Seconds, to the microsecond. */
 void render_time(struct strbuf *out, uint64_t time);
 

@@ -9,7 +9,7 @@ struct error *view_show_loss(struct view *view, const struct record *record)
 {
 	struct strbuf *out = &view->outlet->text;
 
-	if (record->type != RECORD_LOST)
+	if (record->type != RECORD_LOST || !record->lost_count)
 		return NULL;
 	if (view->settings->style == STYLE_JSON) {
 		jsonl_begin(out, "lost");
@@ -32,6 +32,8 @@ struct error *view_show_summary(struct view *view, const struct summary *summary
 	jsonl_begin(out, "summary");
 	jsonl_unsigned(out, "events", summary->events);
 	jsonl_unsigned(out, "lost", summary->lost);
+	if (view->wants_calls)
+		jsonl_unsigned(out, "unmatched", view->unmatched);
 	if (summary->engine)
 		jsonl_string(out, "engine", summary->engine);
 	if (summary->unplaced)

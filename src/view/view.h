@@ -12,10 +12,13 @@ struct view_settings {
 	const char *path; /* NULL for standard output */
 	enum style style;
 	const char *filter, *hist, *by;
-	bool stack, latency, graph;
+	bool count;
+	bool stack;	      /* show each hit's */
+	bool collects_stacks; /* to show them, or for any other use */
+	bool latency;	      /* entries and returns are to be paired */
 	uint64_t interval, slower_than, max_size;
 	bool live;
-	unsigned int screen_rows, screen_columns; /* 0 unless tables are redrawn in place */
+	bool redraws; /* each interval's table replaces the last on the screen */
 	const struct notifier *notifier;
 };
 
@@ -29,6 +32,7 @@ struct sighting {
 struct call {
 	struct sighting entry, exit;
 	struct call *parent; /* the innermost call of the thread that is still open around it */
+	uint64_t goroutine;  /* or 0 */
 	unsigned int depth;
 	bool announced; /* for the view's own use */
 };
@@ -43,9 +47,17 @@ static inline const struct sighting *call_first_end(const struct call *call)
 	return call->entry.record ? &call->entry : &call->exit;
 }
 
+static inline const struct sighting *call_second_end(const struct call *call)
+{
+	return call_is_matched(call) ? &call->exit : NULL;
+}
+
 static inline uint64_t call_duration(const struct call *call)
 {
-	return call->exit.record->time - call->entry.record->time;
+	uint64_t start = call->entry.record->time, end = call->exit.record->time;
+
+	/* The two probes of a function that is a single instruction fire in either order. */
+	return end > start ? end - start : 0;
 }
 
 /* Embed it as the first member of the real thing. */
@@ -53,21 +65,29 @@ struct view {
 	const struct view_settings *settings;
 	const struct catalog *catalog;
 	struct outlet *outlet;
+	uint64_t start_time, end_time; /* of the stream so far */
+	uint64_t unmatched;	       /* calls so far */
+
+	/* The view sets these. */
 	bool wants_calls;
-	bool full; /* it can take no more, and did not take the last hit */
+	bool needs_returns; /* it has nothing to show without them */
+	bool full;	    /* it can take no more */
+	uint64_t refused;   /* hits that came when it was full */
 };
 
-/* All but `hit` may be NULL. */
+/* Any may be NULL. */
 struct view_operations {
 	size_t size; /* of the real thing, which starts zeroed */
 	struct error *(*open)(struct view *view);
 	struct error *(*event)(struct view *view, const struct stream_event *event);
+	/* Whether the settings suit the first events. */
+	struct error *(*check)(struct view *view);
 	struct error *(*start)(struct view *view, uint64_t time);
-	/* Before each record, and at each progress. */
-	struct error *(*advance)(struct view *view, uint64_t time);
+	/* `end_time` may have moved: before each record, and at each progress. */
+	struct error *(*advance)(struct view *view);
 	/* With `wants_calls`, only the hits that are no end of a call. */
 	struct error *(*hit)(struct view *view, const struct sighting *hit);
-	/* A call begins. The filter sees only its entry. */
+	/* A call begins. For a view that has this, the filter sees only entries. */
 	struct error *(*enter)(struct view *view, const struct sighting *entry);
 	struct error *(*call)(struct view *view, const struct call *call);
 	/* Every record that is not a hit. */
@@ -81,7 +101,9 @@ struct view_operations {
 MUST_CHECK struct error *view_show_loss(struct view *view, const struct record *record);
 MUST_CHECK struct error *view_show_summary(struct view *view, const struct summary *summary);
 
-extern const struct view_operations view_lines;
+extern const struct view_operations view_lines, view_tables, view_slow_calls, view_graph;
+extern const struct view_operations view_chrome, view_folded, view_pprof, view_html;
+extern const struct view_operations view_recording;
 
 /* The sink that feeds a view. The settings are copied. */
 MUST_CHECK struct error *pipeline_open(const struct view_operations *operations,

@@ -1,0 +1,318 @@
+nsprobe-output(7)
+
+# NAME
+
+nsprobe-output - what record, trace and report can show, and in which formats
+
+# DESCRIPTION
+
+*nsprobe record*, *nsprobe trace* and *nsprobe report* take the same OUTPUT
+options, and give the same results from the same events.
+
+[[ *question*
+:[ *options*
+|  What happens?
+:  none, or *--stack*
+|  How often?
+:  *--count*, *--by*, *--interval*
+|  With what?
+:  *--hist*, *--by*, *--filter*
+|  How slow?
+:  *--latency*, *--slower-than*, *--graph*
+|  From where?
+:  *--by caller*, *--format folded*, *pprof* or *html*
+|  Not sure yet
+:  *--latency --stack -o* _FILE_, then *nsprobe report*
+
+# OPTIONS
+
+*-o*, *--output* _FILE_
+	Write a recording; see *nsprobe-recording*(5). *--stack* and *--latency*
+	put into it what those views need, and *--filter* narrows it. With
+	*--format* or *--json*, write that format to _FILE_ instead. The file has
+	mode 0600. One that exists is replaced only once the run has started.
+
+*--format* *text*|*json*|*chrome*|*folded*|*pprof*|*html*
+	See TEXT, JSON and EXPORTS. *--json* is *--format json*.
+
+*--max-size* _SIZE_
+	End the run before the recording outgrows _SIZE_, which is at least 16
+	pages of memory (64k on x86-64).
+
+*--filter* _EXPR_
+	Keep only the hits for which _EXPR_ holds. See FILTERS. Others are not
+	counted as events, also for *--max-events*.
+
+*--stack*
+	Show each hit's stack, innermost frame first.
+
+*--count*
+	Count the hits of each probe, the most first.
+
+*--hist* _FIELD_
+	For each probe that has the numeric _FIELD_, count its values by powers of
+	two.
+
+*--latency*
+	Time each call, and show count, total, minimum, p50, p90, p99 and maximum,
+	the most total time first. Text adds histograms for the first ten rows.
+	See TIMING CALLS. With *--hist*, that histogram is shown instead, and
+	_FIELD_ and the keys may come from either end of a call.
+
+*--by* _KEY_[,_KEY_]...
+	Give each probe a row for each set of values of up to 7 FIELDS. Alone, it
+	means *--count*.
+
+*--interval* _TIME_
+	Start the table afresh after each _TIME_. A live run on a terminal draws
+	each over the last, like *top*(1); elsewhere they follow one another, and
+	empty ones are left out. Alone, it means *--count*.
+
+*--slower-than* _TIME_
+	Show each call that took longer, with its arguments, return value and
+	stack. With *--graph*, a table or an export, narrow that to those calls.
+
+*--graph*
+	Show calls nested as they were made, with their durations. A call appears
+	when it, or one inside it, returns. The callers of a call that passes
+	*--filter* or *--slower-than* are shown too.
+
+# FIELDS
+
+*--filter*, *--by* and *--hist* take the name of any argument, or one of these.
+Where a probe has an argument of the same name, the name means the argument.
+
+[[ *field*
+:[ *value*
+|  *function*, *event*
+:  the probed function; the probe's name
+|  *comm*, *container*
+:  the thread's name; its container's
+|  *pid*, *tid*
+:  process and thread, as nsprobe's caller sees them
+|  *ns_pid*
+:  the process, as it sees itself
+|  *cpu*
+:  the CPU of the hit
+|  *caller*
+:  the second frame of the stack, which is then collected
+
+The kernel's *common_pid* means *tid*. A name that no probe has is wrong usage.
+
+# FILTERS
+
+The syntax is that of the kernel's event filters:
+
+```
+size >= 4096 && !(flags & 0x80)
+comm ~ "php*" || (container == "web" && path != '/dev/null')
+```
+
+Numbers take *==*, *!=*, *<*, *<=*, *>*, *>=* and *&* (any bit in common), and
+are decimal, hexadecimal after 0x, or octal after 0. Strings are in quotes and
+take *==*, *!=* and *~* (a glob, negated by a leading *!*). *&&* binds tighter
+than *||*. A filter has at most 256 comparisons and 64 levels of parentheses.
+
+Numbers compare by value, so a negative one needs an argument of a signed type:
+*$retval:s32*. Where a hit lacks the field, or its value is null, *!=* holds and
+no other comparison does.
+
+When calls are timed, a filter tests whole calls, so *size > 100 && retval == 0*
+works. For a recording it tests the entry, and the return goes with it.
+
+nsprobe tests every hit itself. Where it may write the kernel's filters, it also
+gives the kernel the comparisons on arguments that the kernel is sure to judge
+alike. That saves space in the buffers and does not change the result.
+
+# TIMING CALLS
+
+For *--latency*, *--slower-than*, *--graph* and *--format html*, *trace* adds a
+return probe to each function, which fetches *retval*. A return is paired with
+the entry of the same thread, or in Go the same goroutine, at the same depth of
+the stack.
+
+A call of which only one end is seen is counted as _unmatched_, and has no
+duration. That happens when it:
+
+- began before the run, or had not returned at its end;
+- was left by an exception, a panic, *longjmp*(3) or the end of its thread;
+- was open when events were lost;
+- is of an inlined copy, which has no return;
+- was open when its thread ran probed code on a higher stack, as coroutines do;
+- was the oldest of 50,000 open calls, or of 24 MB of their arguments and stacks.
+
+With *--returns sites*, a function that ends in a tail call ends at the jump, and
+has no return value. With *--returns kernel* it ends with its callee.
+
+*record* adds no probes. It pairs the entry and *%return* probes that *add*
+defined by their order alone, which recursion through an exception can mislead.
+
+Minimum, maximum and total are exact. Percentiles are by nearest rank, and within
+1%.
+
+## The probes' own cost
+
+A duration runs from the entry probe's time stamp to the return probe's, so it
+includes the way out of one trap and into the next: the cost of about one hit.
+On a virtual machine where a hit costs 2 µs, an empty function measures about
+that; where the probed instruction must be single-stepped, about 10 µs. Each
+probe that fires inside the call adds its whole cost, and collecting stacks adds
+more. nsprobe subtracts nothing. The minimum for a trivial function shows the
+floor on your machine.
+
+# TEXT
+
+A line for each hit:
+
+```
+TIME [CPU] CONTAINER COMM PID/TID EVENT [<FUNCTION>] [(tail call)] NAME=VALUE...
+
+593.892419 [001] web app 9743/9743 probe_libc:malloc size=4096
+```
+
+TIME is CLOCK_MONOTONIC in seconds. What is not known is *-*, and a value that
+could not be read or was optimised out is *null*. FUNCTION appears where EVENT
+does not contain it. Strings are quoted, as is any name that is not one plain
+word; control characters and bad UTF-8 are escaped. *...* follows a Go string of
+which only the start was read. Frames follow on lines that start with a tab.
+Lines that start with *#* report lost events. The totals go to stderr.
+
+# JSON
+
+One object on each line, in valid UTF-8: a byte that is not becomes U+FFFD.
+What is not known is *null*. Addresses are "0x..." strings. New keys and new
+values of *type* may be added. Numbers can exceed 2^53.
+
+## type "event"
+
+[[ *key*
+:[ *value*
+|  *ts*
+:  CLOCK_MONOTONIC in nanoseconds
+|  *cpu*, *pid*, *tid*, *ns_pid*, *comm*, *container*, *event*, *function*
+:  see FIELDS
+|  *args*
+:  by name: numbers for u and s types, "0x..." for x types, strings for strings
+   and chars, arrays for arrays
+|  *tail_call*
+:  true, at a return that is a tail call; otherwise absent
+|  *truncated*
+:  the names of Go strings of which only the start was read; absent if none
+|  *stack*
+:  with *--stack*: frames from the probed function outwards, each with
+   *address*, *function* and *file*, and where known *source* and *line*
+|  *stack_truncated*
+:  beside a stack: whether it has more frames than could be found
+
+## type "call"
+
+From *--slower-than* and *--graph*, in the order that calls end. It has the keys
+of its entry's event, and:
+
+[[ *key*
+:[ *value*
+|  *duration_ns*
+:  null for an unmatched call
+|  *depth*
+:  how many probed calls are open around it
+|  *goroutine*
+:  in Go, the address of the goroutine
+|  *args*, *return*
+:  the arguments of the entry and of the return; null for an end not seen
+|  *return_truncated*
+:  as *truncated*, for *return*
+
+## types "count", "hist" and "latency"
+
+A row of a table.
+
+[[ *key*
+:[ *value*
+|  *event*, *function*
+:  the probe
+|  *by*
+:  the value of each key of *--by*
+|  *count*
+:  hits, values or timed calls
+|  *ts*, *interval_ns*
+:  with *--interval*: when the interval began, and its length
+|  *field*, *min*, *max*, *sum*
+:  hist: the field, and its statistics
+|  *missing*
+:  hist: hits whose value was null
+|  *min_ns*, *p50_ns*, *p90_ns*, *p99_ns*, *max_ns*, *total_ns*
+:  latency: the durations
+|  *unmatched*
+:  latency: calls that could not be timed
+|  *buckets*
+:  hist and latency: each has *low*, *high* (both included) and *count*
+
+## type "overflow"
+
+*count* hits or calls are in no row of the table before it. See LIMITS. With
+*--interval* it also has *ts* and *interval_ns*.
+
+## type "lost"
+
+The kernel dropped *count* events on *cpu*, at this point of the stream.
+
+## type "summary"
+
+Always the last line, unless the output itself failed.
+
+[[ *key*
+:[ *value*
+|  *events*, *lost*
+:  hits that passed the filter; hits that the kernel dropped
+|  *engine*
+:  the engine that collected them
+|  *unmatched*
+:  when calls are timed: how many could not be
+|  *unplaced*
+:  if any: hits left out because their process could not be placed in a scope
+|  *late_processes*, *note*
+:  if any: processes whose first calls the perf engine may have missed, and what
+   to do
+|  *incomplete*, *unreadable*
+:  for a recording that is unfinished, cut off or damaged: true, and how many of
+   its records are known to be missing
+
+# EXPORTS
+
+*chrome*
+	Chrome's trace event JSON, for Perfetto. With *--latency*, or from a
+	recording made with it, each call is a slice; other hits are instants. Each
+	goroutine has a track of its own.
+
+*folded*
+	A line for each stack, outermost frame first, with its number of calls, for
+	flame graph tools. A *;* in a name becomes *:*.
+
+*pprof*
+	The same counts for *go tool pprof*, with addresses, source lines, mappings
+	and build IDs.
+
+*html*
+	One page that needs no network: a flame graph to zoom and search, calls over
+	time, latency histograms and the 50 slowest calls.
+
+All but *chrome* collect stacks unasked, and count each call once, although its
+return may be probed too. A stack that is cut short starts at *[truncated]*.
+
+# WHEN OUTPUT FAILS
+
+If the reader of a pipe goes away, the run ends quietly. A slow reader is waited
+for; the kernel's buffers may overflow meanwhile, and every lost event is counted.
+On a full disk the run fails, and text and JSON end at the last whole line.
+
+# LIMITS
+
+A table split with *--by* holds 100,000 rows, or 20,000 with histograms, and 16 MB
+of keys. Hits with further keys are counted as overflow. Exports hold 64 MB of
+different stacks; further ones are counted under the probed function alone, with
+a warning.
+
+# SEE ALSO
+
+*nsprobe*(1), *nsprobe-record*(1), *nsprobe-trace*(1), *nsprobe-report*(1),
+*nsprobe-recording*(5)

@@ -1,0 +1,127 @@
+nsprobe-recording(5)
+
+# NAME
+
+nsprobe-recording - the file that nsprobe writes with -o
+
+# DESCRIPTION
+
+A recording is a little-endian trace.dat file of version 6, as described in
+*trace-cmd.dat.v6*(5). *trace-cmd report* shows its events. It also holds notes
+that only *nsprobe report* reads: real function names, containers, inner PIDs,
+named stacks and losses. This page describes version 1 of the notes.
+
+A recording holds whatever the probes fetched from the traced programs, so it is
+created with mode 0600.
+
+## While it is written
+
+trace.dat keeps each CPU's pages together, which is possible only at the end.
+Until then pages are appended as they are begun, and rewritten about every tenth
+of a second. At the end they are copied in order to a new file, which replaces the
+first; for that moment the recording takes twice its size on disk.
+
+*nsprobe report* reads both forms, so a kill or a full disk loses only the last
+moments. *trace-cmd* shows the first form as one event, which says so. To put it
+in order:
+
+```
+nsprobe report FILE -o NEW_FILE
+```
+
+# LAYOUT
+
+The file is made of pages of twice the machine's page size: the header, then the
+notes, then each CPU's hits.
+
+## Header
+
+The clock is *mono*. There is an event format for each site that was hit, under
+the name that nsprobe shows. Option 0x6e73 holds:
+
+[[ *bytes*
+:[ *content*
+|  8
+:  "nsprobe" and a NUL
+|  4
+:  the version of the notes
+|  4
+:  1 while the file is being written, else 0
+|  8, 8
+:  the offset and size of the notes; while it is being written, the offset of all
+   pages
+|  4
+:  the page size
+|  4
+:  CRC-32 of the above, and of the offset and size of each CPU's pages
+
+## Pages
+
+Each is a page of the kernel's ring buffer, whose last 24 bytes are:
+
+[[ *bytes*
+:[ *content*
+|  8
+:  the sequence number of its first item
+|  4
+:  the CPU, or 0xffffffff for notes
+|  4
+:  the size of its items
+|  4
+:  "nspr"
+|  4
+:  CRC-32 of the page's time stamp, its items, and the 20 bytes above
+
+Each item ends in the low 32 bits of its sequence number, and a 32-bit tag. Hits
+and notes are numbered together from 0. A reader merges them by number, and knows
+from a gap how many are missing.
+
+## Hits
+
+A hit is laid out as its format says, with hidden arguments and without those
+that are optimised out. The low 31 bits of its tag are the number of its context.
+If the top bit is set, its last words before the sequence number have a bit for
+each argument, which is set if the value is null.
+
+## Notes
+
+A note is one or more items. Each tag has the length of the piece in its low 30
+bits, bit 31 set in the first piece and bit 30 in the last. The first byte is the
+kind; a reader skips kinds that it does not know.
+
+Below, a number is a count of bytes. A _text_ is a 0 byte for unknown, or a 1 and a
+string with its NUL. A _task_ is pid 4, tid 4 and inner pid 4 (-1 for unknown), then
+comm and container as texts.
+
+[[ *kind*
+:[ *content*
+|  1 event
+:  index 4; the event with its file, targets and sites, as versioned JSON Lines
+|  2 start
+:  time 8
+|  3 type
+:  trace.dat's event ID 4, event index 4, site index 4
+|  4 frame
+:  number 4, address 8, mapping start 8, limit 8 and offset 8, line 4; function,
+   file, build ID and source as texts
+|  5 context
+:  number 4, task, 1 if the stack is cut short 1, frame numbers 4 each
+|  6 forget
+:  nothing: no later item uses an earlier frame or context
+|  7 lost
+:  time 8, CPU 4, count 8 (0 where the file that was copied had a gap)
+|  8 task end
+:  time 8, CPU 4, task, 1 for an exec or 0 for an exit 1
+|  9 end
+:  time 8, events 8, lost 8, unplaced 8, late processes 8, unreadable 8,
+   incomplete 1, engine as text
+
+# LIMITS
+
+8,192 CPUs, hits of 64,535 different sites, and 64 MB for a note. Frames and
+contexts are forgotten after each 8 MB of them. *trace-cmd* is given one name for
+each of the first 32,768 threads.
+
+# SEE ALSO
+
+*nsprobe-report*(1), *nsprobe-output*(7), *trace-cmd-report*(1)

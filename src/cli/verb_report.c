@@ -1,0 +1,107 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/output_options.h"
+#include "recording/reader.h"
+
+static void show_summary(struct command *command, const struct summary *summary)
+{
+	if (summary->unplaced)
+		notify(&command->notifier, NOTICE_WARNING,
+		       "%" PRIu64 " hit%s could not be placed in a scope, and were left out",
+		       summary->unplaced, plural(summary->unplaced));
+	if (summary->late_processes)
+		notify(&command->notifier, NOTICE_WARNING,
+		       "the first calls of processes that joined late may be missing; "
+		       "--engine tracefs sees them");
+	notify(&command->notifier, summary->lost ? NOTICE_WARNING : NOTICE_INFO,
+	       "%" PRIu64 " event%s, %" PRIu64 " lost", summary->events, plural(summary->events),
+	       summary->lost);
+}
+
+static struct error *show_state(struct command *command, const char *path,
+				const struct replay *replay)
+{
+	uint64_t unreadable = replay->summary.unreadable;
+	AUTO_STRBUF struct strbuf missing = {};
+
+	if (unreadable)
+		strbuf_printf(&missing, "%" PRIu64 " record%s could not be read%s", unreadable,
+			      plural(unreadable), replay->end_is_missing ? ", and " : "");
+	if (replay->end_is_missing)
+		strbuf_puts(&missing, "its end is missing");
+	TRY(strbuf_check(&missing));
+
+	const char *detail = missing.length ? strbuf_text(&missing) : "no record is missing";
+
+	if (replay->state == RECORDING_CUT_OFF || replay->state == RECORDING_DAMAGED)
+		return error_hint(
+			error_new(ERROR_BAD_DATA, "%s is %s: %s", path,
+				  replay->state == RECORDING_CUT_OFF ? "cut off" : "damaged",
+				  detail),
+			"the output has all that is whole");
+	if (replay->state == RECORDING_UNFINISHED)
+		notify(&command->notifier, NOTICE_WARNING,
+		       "%s is unfinished (its writer was killed, ran out of space, or is still at "
+		       "work): %s",
+		       path, detail);
+	else if (replay->summary.incomplete)
+		notify(&command->notifier, NOTICE_WARNING,
+		       "%s is a copy of a recording that was incomplete", path);
+	return NULL;
+}
+
+static struct error *refuse_own_input(int fd, const char *output)
+{
+	struct stat in, out;
+
+	if (output && fstat(fd, &in) == 0 && stat(output, &out) == 0 && in.st_dev == out.st_dev &&
+	    in.st_ino == out.st_ino)
+		return error_new(ERROR_USAGE,
+				 "-o %s would replace the recording that is being read", output);
+	return NULL;
+}
+
+static struct error *run(struct command *command)
+{
+	struct output_options options = {};
+	struct option_group groups[] = { { "Output", output_option_specs, &options }, {} };
+	AUTO(sink_destroy) struct sink *sink = NULL;
+	struct replay replay = {};
+
+	TRY(command_parse(command, groups));
+	TRY(command_expect_operands(command, 1, 1, "FILE"));
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	const char *path = command->operands.items[0];
+	AUTO_CLOSE int fd = open(strcmp(path, "-") == 0 ? "/dev/stdin" : path,
+				 O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", path);
+	TRY(refuse_own_input(fd, options.path));
+	TRY(output_open(&options, command, false, &sink));
+
+	AUTO(error_free) struct error *error = recording_replay(fd, path, sink, &replay);
+
+	if (error)
+		return error->errnum == EPIPE ? NULL : TAKE(error);
+	show_summary(command, &replay.summary);
+	return show_state(command, path, &replay);
+}
+
+const struct verb verb_report = {
+	.name = "report",
+	.summary = "read a recording, on any machine, without privilege",
+	.usage = "FILE [OUTPUT]",
+	.examples = "nsprobe report trace.dat\n"
+		    "nsprobe report trace.dat --count --by comm --filter 'size >= 4096'\n"
+		    "nsprobe report trace.dat --latency\n"
+		    "nsprobe report trace.dat --format html -o report.html",
+	.run = run,
+};

@@ -1,0 +1,40 @@
+/* Counts numbers in buckets so narrow that the middle of each is within 0.8% of all in it. */
+#pragma once
+
+#include "base/strbuf.h"
+#include "base/vector.h"
+
+/* Holds any signed or unsigned 64-bit number. */
+typedef __int128 wide_int;
+
+struct bucket {
+	int64_t index : 16;
+	uint64_t count : 48;
+};
+
+/* A zeroed one is empty. */
+struct distribution {
+	VECTOR(struct bucket) buckets; /* those in use, in order */
+	uint64_t count;
+	wide_int least, greatest, sum;
+};
+
+/* Without `precise`, only bands can be read back, and far fewer buckets are needed. */
+MUST_CHECK bool distribution_add(struct distribution *distribution, wide_int value, bool precise);
+void distribution_clear(struct distribution *distribution);
+
+/* By nearest rank. The distribution must not be empty. */
+wide_int distribution_percentile(const struct distribution *distribution, unsigned int percent);
+
+/* The numbers from one power of two to just below the next, or zero alone. */
+struct band {
+	wide_int low, high;
+	uint64_t count;
+};
+
+#define MAX_BANDS 130
+
+/* From the lowest that is in use to the highest, with the empty ones between. */
+size_t distribution_bands(const struct distribution *distribution, struct band bands[MAX_BANDS]);
+
+void render_wide(struct strbuf *out, wide_int value);
