@@ -1,0 +1,74 @@
+/* A filter is wrong usage, or else what it gives the kernel passes every hit that it passes. */
+#include <assert.h>
+
+#include "view/filter.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct argument arguments[] = {
+	{ .name = "a", .type = { VALUE_UNSIGNED, 64 }, .fetch.base = FETCH_REGISTER },
+	{ .name = "b", .type = { VALUE_SIGNED, 8 }, .fetch.base = FETCH_REGISTER },
+	{ .name = "s", .type = { VALUE_STRING }, .fetch.base = FETCH_REGISTER },
+	{ .name = "c", .type = { VALUE_CHAR, 8 }, .fetch.base = FETCH_REGISTER },
+};
+static struct site site = { .name = "g:e",
+			    .arguments = arguments,
+			    .argument_count = COUNT_OF(arguments) };
+static const struct event event = { .sites = &site, .site_count = 1 };
+static const struct stream_event streamed = { .event = &event };
+
+static void succeed(struct error *error)
+{
+	assert(!error);
+}
+
+static bool passes(struct filter *filter, const struct catalog *catalog, int8_t number)
+{
+	static const char text[] = "ab*1";
+	struct value numeric = { true, (uint64_t)(int64_t)number };
+	struct value values[] = { numeric, numeric, { number != 0, 0, text, number & 3 }, numeric };
+	struct record record = { .task = { 1, number, 1, "app" },
+				 .hit = { .event = &streamed, .site = &site, .values = values } };
+	struct sighting hit = { catalog_find(catalog, &record.hit), &record };
+	bool result;
+
+	succeed(filter_test(filter, &hit, NULL, &result));
+	return result;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const int8_t numbers[] = { INT8_MIN, -1, 0, 1, 2, 97, INT8_MAX };
+	AUTO_FREE char *text = strndup((const char *)data, size);
+	AUTO(filter_close) struct filter *filter = NULL, *pushed = NULL;
+	AUTO(error_free) struct error *error = filter_open(text, &filter);
+	AUTO_CLEAR(catalog_clear) struct catalog catalog = {};
+	AUTO_STRBUF struct strbuf kernel = {};
+
+	if (error) {
+		assert(error->kind == ERROR_USAGE);
+		return 0;
+	}
+	succeed(catalog_add(&catalog, &streamed));
+	succeed(filter_bind(filter, &catalog));
+	error = filter_check(filter, &catalog, false);
+	assert(!error || error->kind == ERROR_USAGE);
+
+	filter_for_kernel(filter, &event, &kernel);
+	assert(!strchr(strbuf_text(&kernel), '\n'));
+
+	/* The kernel's text can nest deeper than we allow. */
+	AUTO(error_free)
+	struct error *too_deep = kernel.length ? filter_open(kernel.data, &pushed) : NULL;
+
+	assert(!too_deep || strstr(too_deep->message, "nest deeper"));
+	if (pushed)
+		succeed(filter_bind(pushed, &catalog));
+	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+		bool kept = passes(filter, &catalog, numbers[i]);
+		bool kept_by_kernel = !pushed || passes(pushed, &catalog, numbers[i]);
+
+		assert(kept_by_kernel || !kept);
+	}
+	return 0;
+}
