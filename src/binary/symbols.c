@@ -5,6 +5,7 @@
 
 #define MAX_NESTING 16
 #define MAX_ALIASES_SEARCHED 64
+#define MAX_PAIRING_WORK (UINT64_C(1) << 28)
 
 /* A scan costs a tenth of what building the index does, and most runs look up a name or two. */
 #define SCANS_BEFORE_INDEXING 12
@@ -12,6 +13,11 @@
 bool symbols_are_complete(const struct symbols *symbols)
 {
 	return symbols->complete;
+}
+
+bool symbols_have_mangled_names(const struct symbols *symbols)
+{
+	return symbols->has_mangled_names;
 }
 
 const struct symbol *symbols_all(const struct symbols *symbols, size_t *count)
@@ -163,12 +169,22 @@ static const struct symbol *owner_among(const struct symbol_refs *family, const 
 	return owner;
 }
 
+static struct error *spend_on_pairing(struct symbols *symbols, const struct symbol_refs *family)
+{
+	if (family->count > MAX_ALIASES_SEARCHED)
+		symbols->pairing_work += family->count;
+	if (symbols->pairing_work <= MAX_PAIRING_WORK)
+		return NULL;
+	return error_new(ERROR_BAD_DATA, "too many functions and cold parts have one name");
+}
+
 struct error *symbols_cold_owner(struct symbols *symbols, const struct symbol *part,
 				 const struct symbol **out)
 {
 	AUTO_VECTOR struct symbol_refs family = {};
 
 	TRY(symbols_family(symbols, part->name, &family));
+	TRY(spend_on_pairing(symbols, &family));
 	*out = owner_among(&family, part);
 	return NULL;
 }
@@ -187,6 +203,7 @@ static struct error *add_parts_named_after(struct symbols *symbols, const struct
 	AUTO_VECTOR struct symbol_refs family = {};
 
 	TRY(symbols_family(symbols, alias->name, &family));
+	TRY(spend_on_pairing(symbols, &family));
 	VECTOR_FOREACH(member, &family) {
 		const struct symbol *part = *member, *owner;
 
@@ -194,6 +211,7 @@ static struct error *add_parts_named_after(struct symbols *symbols, const struct
 		    (alias->unit && part->unit != alias->unit &&
 		     family.count > MAX_ALIASES_SEARCHED))
 			continue;
+		TRY(spend_on_pairing(symbols, &family));
 		owner = owner_among(&family, part);
 		if (owner && owner->address == alias->address &&
 		    !holds_address(out, first_part, part->address))

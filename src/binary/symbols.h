@@ -42,6 +42,8 @@ MUST_CHECK struct error *binary_symbols_from_anywhere(struct binary *binary, str
 /* False for a stripped binary without a debug file: only what it exports has a name. */
 bool symbols_are_complete(const struct symbols *symbols);
 
+bool symbols_have_mangled_names(const struct symbols *symbols);
+
 /* By address. Aliases are neighbours, with the name that people know first. */
 const struct symbol *symbols_all(const struct symbols *symbols, size_t *count);
 

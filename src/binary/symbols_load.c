@@ -4,6 +4,7 @@
 #include "binary/debug/debug_file.h"
 #include "binary/dynamic_table.h"
 #include "binary/go_table.h"
+#include "binary/names.h"
 #include "binary/symbols_private.h"
 
 /* Names may share bytes of a string table, but one that has far more is built to waste time. */
@@ -111,6 +112,7 @@ static struct error *add_symbol(struct loader *loader, const struct raw_symbol *
 		loader->has_go_names |=
 			raw->name[0] == 'r' && strcmp(raw->name, "runtime.main") == 0;
 	}
+	loader->symbols->has_mangled_names |= name_is_mangled(raw->name);
 	if (symbol.version)
 		TRY(spend_on_name(loader, symbol.version, &length));
 	TRY_ALLOC(vector_push(loader->symbols, symbol));

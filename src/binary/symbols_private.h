@@ -26,7 +26,8 @@ struct symbols {
 	struct name_index names;
 	struct arena arena;
 	unsigned int scan_count;
-	bool complete;
+	uint64_t pairing_work; /* spent on telling which function a cold part belongs to */
+	bool complete, has_mangled_names;
 };
 
 /* Sorts, merges what several tables hold, and fills in `functions`. */

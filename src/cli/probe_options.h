@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/target_options.h"
 #include "probe/probe.h"
 
 /* Both tables fill a struct probe_options. */
@@ -35,3 +36,15 @@ MUST_CHECK struct error *probe_sets_prepare(struct command *command,
 					    const struct probe_options *options,
 					    const struct target_vector *targets,
 					    struct probe_sets *out);
+
+/* For verbs that only look at one file of one target. */
+struct lone_set {
+	struct target *target;
+	struct probe_set *set;
+};
+
+MUST_CHECK struct error *probe_set_open_one(struct command *command,
+					    const struct probe_options *options,
+					    const struct target_options *targets,
+					    struct lone_set *out);
+void lone_set_clear(struct lone_set *lone);

@@ -13,7 +13,8 @@ enum return_method {
 };
 
 struct probe_options {
-	const char *file; /* as -x takes it; NULL for the target's executable */
+	const char *file;    /* as -x takes it; NULL for the target's executable */
+	const char *program; /* with no file: a command, looked up as execvp does */
 	const char *symfs, *debug_file, *source_directory;
 	bool no_inlines, exact, runtime_addresses;
 	uint64_t max_probes; /* 0 for the default */
@@ -56,7 +57,10 @@ MUST_CHECK struct error *probe_set_resolve(struct probe_set *set, const char *sp
  */
 MUST_CHECK struct error *probe_set_plan(struct probe_set *set);
 
-/* Open, resolve and plan in one call. */
+/* Another architecture's file can be read and resolved, but not probed. */
+MUST_CHECK struct error *probe_set_check_native(const struct probe_set *set);
+
+/* Open, check, resolve and plan in one call. With no file, a runtime address picks its own. */
 MUST_CHECK struct error *probe_set_prepare(struct target *target,
 					   const struct probe_options *options,
 					   const char *const *specs, size_t spec_count,

@@ -27,7 +27,9 @@ enum argument_purpose {
 	ARGUMENT_STRING_LENGTH, /* of the argument before it, which has no final NUL (Go) */
 	ARGUMENT_FRAME, /* the same at a call's entry and at its return; smaller for deeper calls */
 	ARGUMENT_GOROUTINE,
-	ARGUMENT_CALLER, /* the return address */
+	ARGUMENT_CALLER,    /* the return address */
+	ARGUMENT_STACK_TOP, /* Go: subtract it from the frame, as stacks move */
+	ARGUMENT_CONDITION, /* the hit counts only if it holds */
 };
 
 struct argument {
@@ -35,6 +37,8 @@ struct argument {
 	enum argument_purpose purpose;
 	struct value_type type;
 	struct fetch fetch;
+	int64_t bias;	    /* added to an ARGUMENT_FRAME value */
+	uint64_t condition; /* of an ARGUMENT_CONDITION: see arch/condition.h */
 };
 
 enum site_role {
@@ -53,6 +57,7 @@ struct site {
 	enum site_role role;
 	enum convention convention;
 	bool inlined;
+	bool from_note;		   /* a USDT note names the place */
 	uint64_t function_address; /* of the function whose code holds the site */
 	uint64_t named_address;	   /* the place asked for, which output names */
 	uint64_t address; /* where the probe is: the planner may move it from named_address */

@@ -1,0 +1,165 @@
+/* The messages for a function that is not there. */
+#include "base/escape.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "binary/debug/debug_file.h"
+#include "probe/function_match.h"
+
+#define MAX_LIBRARIES_SEARCHED 128
+#define MAX_NAMES_SHOWN 6
+
+const char *probe_set_describe(struct probe_set *set)
+{
+	if (target_id(set->target)->kind == TARGET_CALLER)
+		return set->file.path;
+	return arena_printf(&set->arena, "%s (%s)", set->file.path, target_description(set->target))
+		       ?: set->file.path;
+}
+
+struct error *probe_set_hint_command(const struct probe_set *set, struct error *error,
+				     const char *lead, const char *verb, const char *file)
+{
+	AUTO_STRBUF struct strbuf quoted = {};
+	const char *options = target_option_text(set->target);
+
+	escape_shell(&quoted, file);
+	return error_hint(error, "%s: nsprobe %s%s%s -x %s", lead, verb, *options ? " " : "",
+			  options, strbuf_text(&quoted));
+}
+
+static struct error *library_exports(struct probe_set *set, const char *library, const char *name,
+				     bool *out)
+{
+	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
+	AUTO(binary_close) struct binary *binary = NULL;
+	AUTO_VECTOR struct symbol_refs named = {};
+	struct symbols *symbols;
+
+	TRY(target_find_binary(set->target, library, &file));
+	TRY(binary_open(file.fd, file.path, NULL, &binary));
+	TRY(binary_symbols(binary, &symbols));
+	TRY(symbols_named(symbols, name, &named));
+	VECTOR_FOREACH(symbol, &named)
+		*out |= (*symbol)->exported;
+	return NULL;
+}
+
+/* NULL if none of the libraries that the file asks for has the name, or can be read. */
+static const char *library_with(struct probe_set *set, const char *name)
+{
+	const struct dynamic *dynamic;
+	AUTO(error_free) struct error *error = binary_dynamic(set->binary, &dynamic);
+
+	for (size_t i = 0; !error && i < dynamic->needed.count && i < MAX_LIBRARIES_SEARCHED; i++) {
+		bool found = false;
+
+		error_free(library_exports(set, dynamic->needed.items[i], name, &found));
+		if (found)
+			return dynamic->needed.items[i];
+	}
+	return NULL;
+}
+
+static struct error *explain_import(struct probe_set *set, const char *typed,
+				    const struct import *import)
+{
+	const char *library = library_with(set, import->name) ?: import->library;
+	struct error *error = error_new(
+		ERROR_NOT_FOUND, "'%s' is not defined in %s, which imports it from %s", typed,
+		probe_set_describe(set), library ?: "a file that it does not name");
+
+	return error_hint(error, "probe it there, with -x %s", library ?: "and that file");
+}
+
+static struct error *explain_version(struct probe_set *set, const struct spec_point *point,
+				     const struct symbol_refs *symbols)
+{
+	struct error *error = error_new(ERROR_NOT_FOUND, "no version %s of '%s' in %s",
+					point->version, point->function, probe_set_describe(set));
+
+	for (size_t i = 0; i < symbols->count && i < MAX_NAMES_SHOWN; i++) {
+		const struct symbol *symbol = symbols->items[i];
+
+		if (symbol->version)
+			error = error_hint(error, "there is %s@%s", symbol->name, symbol->version);
+	}
+	return error->hint_count ? error : error_hint(error, "it has no versions: leave out the @");
+}
+
+/* Readable names are kept only while they are among the closest. */
+static void offer(struct suggestions *suggestions, struct arena *arena, const char *name)
+{
+	suggestions_offer(suggestions, name);
+	for (size_t i = 0; i < suggestions->count; i++)
+		if (suggestions->names[i] == name)
+			suggestions->names[i] = arena_strdup(arena, name) ?: "";
+}
+
+/* Near misses in spelling; failing those, the same name in another scope or with other parameters.
+ */
+static struct error *suggest(struct probe_set *set, const struct symbols *symbols,
+			     const char *typed, const char *keyword, struct error *error)
+{
+	AUTO_STRBUF struct strbuf name = {}, relatives = {};
+	struct suggestions suggestions = { .typed = typed };
+	size_t count, relative_count = 0;
+	const struct symbol *all = symbols_all(symbols, &count);
+
+	for (const struct symbol *symbol = all; symbol < all + count; symbol++) {
+		if (!symbol_is_code(symbol) || symbol_clone_kind(symbol->name, NULL) == CLONE_COLD)
+			continue;
+		name.length = 0;
+		name_readable(&name, symbol->name, NAME_SHORT);
+		offer(&suggestions, &set->arena, strbuf_text(&name));
+		if (!*keyword || relative_count == MAX_NAMES_SHOWN ||
+		    !text_ends_with(strbuf_text(&name), keyword))
+			continue;
+		name.length = 0;
+		name_readable(&name, symbol->name, NAME_SIGNATURE);
+		if (!strstr(strbuf_text(&relatives), strbuf_text(&name)))
+			strbuf_printf(&relatives, "%s%.200s", relative_count++ ? ", " : "",
+				      strbuf_text(&name));
+	}
+	if (suggestions.count || !relative_count)
+		return suggestions_hint(&suggestions, error);
+	return error_hint(error, "did you mean: %s", strbuf_text(&relatives));
+}
+
+static struct error *explain_unknown(struct probe_set *set, const struct spec_point *point,
+				     const struct function_match *match)
+{
+	const char *library = match->glob ? NULL : library_with(set, point->function);
+	struct symbols *symbols;
+	struct error *error;
+
+	TRY(binary_symbols(set->binary, &symbols));
+	error = error_new(ERROR_NOT_FOUND, "no function %s'%s' in %s",
+			  match->glob ? "matches " : "", point->function, probe_set_describe(set));
+	if (!match->glob)
+		error = suggest(set, symbols, point->function, name_pattern_keyword(match->pattern),
+				error);
+	if (library)
+		error = error_hint(error, "its library %s has one: use -x %s", library, library);
+	if (!library && !symbols_are_complete(symbols))
+		error = debug_hint_missing(
+			set->binary,
+			error_hint(error, "it is stripped, so only what it exports has a name"));
+	return probe_set_hint_command(set, error, "to see them all", "funcs", set->file.path);
+}
+
+struct error *function_match_explain(struct probe_set *set, const struct spec_point *point,
+				     const struct function_match *match)
+{
+	const struct import *import;
+
+	if (match->symbols.count && !symbol_is_code(match->symbols.items[0]))
+		return error_hint(error_new(ERROR_NOT_FOUND, "'%s' in %s is data, not a function",
+					    point->function, probe_set_describe(set)),
+				  "to read it, add the argument @%s to a probe on some function",
+				  point->function);
+	if (match->symbols.count && point->version)
+		return explain_version(set, point, &match->symbols);
+	TRY(function_match_import(set, match->pattern, &import));
+	return import ? explain_import(set, point->function, import)
+		      : explain_unknown(set, point, match);
+}

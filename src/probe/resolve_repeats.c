@@ -1,0 +1,181 @@
+/* One call can pass through several functions of one name. Only one of them may count it. */
+#include "binary/go.h"
+#include "probe/resolve.h"
+#include "probe/sweep.h"
+
+/* The group's out-of-line place at an address, or NULL. */
+static struct place *place_at(struct place_group group, uint64_t address)
+{
+	size_t low = 0, high = group.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (group.items[middle].at.address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == group.count || group.items[low].at.address != address ||
+	    group.items[low].at.inlined)
+		return NULL;
+	return &group.items[low];
+}
+
+/* A library calls its own exported functions through a stub that jumps to what a slot holds. */
+static struct error *place_behind_stub(struct binary *binary, struct place_group group,
+				       uint64_t stub, struct place **out)
+{
+	AUTO_VECTOR struct symbol_refs named = {};
+	struct instruction jump = { .operation = OPERATION_NOTHING };
+	const struct slot_vector *slots;
+	const struct slot *slot;
+	struct symbols *symbols;
+	struct sweep sweep;
+
+	TRY(binary_symbols(binary, &symbols));
+	if (symbols_function_at(symbols, stub))
+		return NULL;
+	TRY(sweep_open(binary, stub, &sweep));
+	for (int left = 2; left && jump.control == CONTROL_NEXT; left--)
+		if (!sweep_next(&sweep, &jump))
+			return NULL;
+	if (jump.control != CONTROL_INDIRECT_JUMP || !jump.operand.is_address)
+		return NULL;
+	TRY(binary_slots(binary, &slots));
+	slot = slots_find(slots, jump.operand.displacement);
+	if (slot && slot->symbol)
+		TRY(symbols_named(symbols, slot->symbol, &named));
+	VECTOR_FOREACH(symbol, &named)
+		if (!*out && strcmp((*symbol)->version ?: "", slot->version ?: "") == 0)
+			*out = place_at(group, (*symbol)->address);
+	return NULL;
+}
+
+/* Overloads and instances of a template are functions of their own. */
+static struct error *are_one_function(const struct place *first, const struct place *second,
+				      bool *out)
+{
+	AUTO_STRBUF struct strbuf first_name = {}, second_name = {};
+
+	name_readable(&first_name, first->at.function, NAME_SIGNATURE);
+	name_readable(&second_name, second->at.function, NAME_SIGNATURE);
+	*out = strcmp(strbuf_text(&first_name), strbuf_text(&second_name)) == 0;
+	return strbuf_check(&first_name) ?: strbuf_check(&second_name);
+}
+
+static struct error *sibling_reached(struct binary *binary, struct place_group group,
+				     const struct place *place,
+				     const struct instruction *instruction, struct place **out)
+{
+	bool same = false;
+
+	*out = NULL;
+	if (instruction->control != CONTROL_CALL && !instruction_is_direct_jump(instruction))
+		return NULL;
+	*out = place_at(group, instruction->target);
+	if (!*out)
+		TRY(place_behind_stub(binary, group, instruction->target, out));
+	if (*out && *out != place && !(*out)->dropped)
+		TRY(are_one_function(place, *out, &same));
+	if (!same)
+		*out = NULL;
+	return NULL;
+}
+
+/* An old version that wraps the new one, a destructor that frees, or a thunk before a clone. */
+static struct error *drop_if_forwarding(struct request *request, struct place_group group,
+					struct place *place)
+{
+	struct binary *binary = request->set->binary;
+	struct instruction instruction;
+	struct place *sibling = NULL;
+	struct sweep sweep;
+	bool always = true;
+
+	TRY(sweep_open(binary, place->at.address, &sweep));
+	while (!sibling && sweep_next(&sweep, &instruction)) {
+		TRY(sibling_reached(binary, group, place, &instruction, &sibling));
+		always &= instruction.control == CONTROL_NEXT ||
+			  instruction_is_call(&instruction) ||
+			  (sibling && instruction.control == CONTROL_JUMP);
+	}
+	if (!sibling)
+		return NULL;
+	place->dropped = always;
+	if (!always && place->symbol && place->symbol->old_version && sibling->symbol)
+		request_warn(request, WARNING_FORWARDING,
+			     "%s@%s sometimes calls %s@%s, and such a call is seen twice: name one "
+			     "version to avoid that",
+			     place->name, place->symbol->version, sibling->name,
+			     sibling->symbol->version ?: "");
+	return NULL;
+}
+
+static bool is_deleting_destructor(const char *name)
+{
+	size_t length;
+
+	symbol_clone_kind(name, &length);
+	return name_is_mangled(name) && length > 4 && memcmp(name + length - 4, "D0Ev", 4) == 0;
+}
+
+/* The destructor that also frees is a wrapper, even where the real one is inlined into it. */
+static void drop_hosts_of_destructors(struct place_group group)
+{
+	VECTOR_FOREACH(copy, &group) {
+		struct place *host =
+			copy->at.inlined ? place_at(group, copy->at.function_address) : NULL;
+
+		if (host && is_deleting_destructor(host->at.function) &&
+		    strcmp(host->name, copy->name) == 0)
+			host->dropped = true;
+	}
+}
+
+/* A .part stands in for its function only where nothing else sees the call. */
+static void drop_needless_parts(const struct request *request, struct place_group group)
+{
+	bool has_inlined_head = false;
+
+	VECTOR_FOREACH(place, &group)
+		has_inlined_head |= place->at.inlined;
+	VECTOR_FOREACH(place, &group)
+		if (place->clone == CLONE_PART && has_inlined_head &&
+		    strcmp(place->at.function, request->spec.point.function) != 0)
+			place->dropped = true;
+}
+
+/* Go's compiler writes wrappers for other conventions, pointer receivers and type arguments. */
+static struct error *drop_go_wrappers(struct binary *binary, struct place_group group)
+{
+	size_t wrappers = 0;
+
+	for (int pass = 0; pass < 2 && wrappers < group.count; pass++) {
+		VECTOR_FOREACH(place, &group) {
+			const char *file;
+			unsigned int line;
+
+			TRY(binary_go_line(binary, place->at.function_address, &file, &line));
+			if (!file || place->at.inlined || strcmp(file, "<autogenerated>") != 0)
+				continue;
+			wrappers++;
+			place->dropped = pass == 1;
+		}
+	}
+	return NULL;
+}
+
+struct error *drop_repeating_places(struct request *request, struct place_group group)
+{
+	if (group.count == 1)
+		return NULL;
+	TRY(drop_go_wrappers(request->set->binary, group));
+	drop_needless_parts(request, group);
+	drop_hosts_of_destructors(group);
+	/* A clone that calls its original is one level of a recursion, and a call of its own. */
+	VECTOR_FOREACH(place, &group)
+		if (!place->dropped && !place->at.inlined && place->clone <= CLONE_RENAMED)
+			TRY(drop_if_forwarding(request, group, place));
+	return NULL;
+}
