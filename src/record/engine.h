@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "kernel/claim.h"
 #include "record/record.h"
 
 enum sample_type {
@@ -54,15 +55,18 @@ struct sample {
 struct source {
 	/* Never blocks. Clears *found if there is none now; it is asked again later. */
 	struct error *(*advance)(struct source *source, bool *found);
-	struct sample sample; /* filled in by `advance` */
-	bool queued;	      /* the session's */
+	struct sample sample;  /* filled in by `advance` */
+	struct arming *arming; /* this and the next are the session's */
+	bool queued;
 };
 
 struct engine_settings {
 	struct claim *claim;
 	struct task_table *tasks; /* for task_table_learn() */
 	uint64_t buffer_size;	  /* of each CPU's ring, in bytes; 0 leaves it to the engine */
-	bool stacks;		  /* give each hit a raw stack, and report mappings */
+	bool stacks;		  /* give each hit a raw stack */
+	bool mappings;		  /* give SAMPLE_MMAP for code; always set with `stacks` */
+	bool text;		  /* for the tracefs engine: read trace_pipe */
 	const struct notifier *notifier;
 };
 
@@ -71,8 +75,7 @@ struct engine_event {
 	const struct stream_event *stream;
 	const struct target_id *targets;
 	size_t target_count; /* 0 for every process */
-	const char *
-		filter; /* in the kernel's syntax, or NULL; it only saves work, so may be ignored */
+	const char *filter;  /* in the kernel's syntax, or NULL; only saves work */
 };
 
 /* Embed it as the first member of the real thing. */
@@ -81,6 +84,8 @@ struct engine {
 	VECTOR(struct source *) sources; /* may grow at any time; each lives until `destroy` */
 	int wake_fd;			 /* readable when the sources should be read early, or -1 */
 	uint64_t late_processes;
+	/* How long, in nanoseconds, busy rings can safely be left unread. 0 means a millisecond. */
+	uint64_t patience;
 };
 
 struct engine_operations {
@@ -91,20 +96,26 @@ struct engine_operations {
 	 */
 	struct error *(*describe)(struct engine *engine, struct stream_event *event);
 	/*
-	 * Hits are recorded from its return. Called again for further events, or for known ones
-	 * (the same `stream`) with further targets. The array is valid only during the call, but
-	 * what it points to outlives the engine. After a failed first call only `destroy` follows.
+	 * Called once. Hits are recorded from its return. The array and what it points to outlive
+	 * the engine. After a failure only `destroy` follows.
 	 */
 	struct error *(*arm)(struct engine *engine, const struct engine_event *events,
 			     size_t count);
 	/* Before each round of reading, at least every 20 ms: takes in latecomers. May be NULL. */
 	struct error *(*tend)(struct engine *engine);
-	/* Quickly stops recording. The sources then give all they hold, and any loss not yet told.
-	 */
+	/* Quickly stops recording. The sources then give all they hold, and any untold loss. A
+	 * feed of task samples is never stopped. */
 	struct error *(*stop)(struct engine *engine);
 	/* Disarms, which can be slow, and frees. Comes after the output is complete. */
 	void (*destroy)(struct engine *engine);
 };
+
+static inline void engine_destroy(struct engine *engine)
+{
+	engine->operations->destroy(engine);
+}
+
+DEFINE_AUTO(struct engine *, engine_destroy)
 
 /*
  * Makes the session note a process while it is still alive. An engine calls it for each process

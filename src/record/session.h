@@ -6,6 +6,7 @@
 
 #include <poll.h>
 
+#include "kernel/claim.h"
 #include "record/record.h"
 
 enum engine_choice {
@@ -36,20 +37,21 @@ struct session_options {
 /* Whose hits count. A zeroed one leaves each event with the targets that it was added for. */
 struct session_scope {
 	bool all_processes;
-	const struct target_id *targets; /* replace each event's own */
+	const struct target_id *targets; /* replace each event's own; their end ends the run */
 	size_t target_count;
-	/* Stands in for "every process" where an event was added for no target. May be NULL. */
+	/*
+	 * A process that is about to exec, or NULL. Its hits count from the exec, and it stands in
+	 * for "every process" where an event was added for no target.
+	 */
 	const struct target_id *command;
 };
 
 enum session_state {
 	SESSION_RUNNING,
-	SESSION_TARGETS_GONE, /* it can go on, and may be armed again */
+	SESSION_TARGETS_GONE, /* or none is armed; it can go on, and may be armed again */
 	SESSION_TIME_UP,
 	SESSION_ENOUGH_EVENTS, /* max_events were seen, or the sink is full */
 };
-
-#define SESSION_MAX_WATCHED 8
 
 struct session;
 
@@ -58,10 +60,17 @@ MUST_CHECK struct error *session_open(const struct session_options *options, str
 
 /*
  * Arms installed events, which must outlive the session; the scope is copied. Hits are recorded
- * from its return. It may be called again, to add events or to give known ones further targets.
+ * from its return. Each further call takes rings of its own. Events whose targets have all gone
+ * are left out with a warning; if that leaves none, it is ERROR_NOT_FOUND.
  */
 MUST_CHECK struct error *session_arm(struct session *session, const struct event *events,
 				     size_t count, const struct session_scope *scope);
+
+/*
+ * Gives the sink what is left of the oldest call of session_arm() with these events, and disarms
+ * them, so that they can be deleted while the session goes on.
+ */
+MUST_CHECK struct error *session_disarm(struct session *session, const struct event *events);
 
 /*
  * Waits for at most 20 ms, or until one of the watched descriptors is ready as poll() has it, and

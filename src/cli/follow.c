@@ -1,0 +1,160 @@
+#include "cli/follow.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "target/members.h"
+
+#define LOOK_INTERVAL_NS (50 * NS_PER_MS)
+
+/* A new container may start as a script, which takes a while to exec the program that is meant. */
+#define START_UP_NS (5 * NS_PER_SECOND)
+
+struct error *follower_check_targets(const struct target_options *targets)
+{
+	bool all_named = targets->count;
+
+	VECTOR_FOREACH(selector, targets)
+		all_named &= selector->kind == TARGET_CONTAINER || selector->kind == TARGET_POD;
+	if (!all_named)
+		return error_new(ERROR_USAGE, "--follow needs its targets named with -c or --pod");
+	return NULL;
+}
+
+void follower_clear(struct follower *follower)
+{
+	vector_clear(&follower->setbacks);
+}
+
+static const char *name_of(const struct target_id *id)
+{
+	return id->container_name[0] ? id->container_name : id->container_id;
+}
+
+static struct error *disarm_ended(struct follower *follower, struct live_run *run)
+{
+	size_t kept = 0;
+
+	VECTOR_FOREACH(batch, &run->batches) {
+		if (!(*batch)->armed || target_id_is_alive(&(*batch)->target))
+			continue;
+		TRY(live_run_disarm(run, *batch));
+		notify(&run->command->notifier, NOTICE_INFO,
+		       "container %s has ended; waiting for it to come back",
+		       name_of(&(*batch)->target));
+	}
+	VECTOR_FOREACH(setback, &follower->setbacks) {
+		if (target_id_is_alive(&setback->target))
+			follower->setbacks.items[kept++] = *setback;
+	}
+	follower->setbacks.count = kept;
+	return NULL;
+}
+
+static bool is_armed(const struct live_run *run, const struct target_id *id)
+{
+	VECTOR_FOREACH(batch, &run->batches) {
+		if ((*batch)->armed && target_id_equal(&(*batch)->target, id))
+			return true;
+	}
+	return false;
+}
+
+static struct setback *find_setback(const struct follower *follower, const struct target_id *id)
+{
+	VECTOR_FOREACH(setback, &follower->setbacks) {
+		if (target_id_equal(&setback->target, id))
+			return setback;
+	}
+	return NULL;
+}
+
+/* Takes over the error. It ends the run only if nothing has ever been recorded. */
+static struct error *suffer_setback(struct follower *follower, struct live_run *run,
+				    const struct target_id *id, struct error *cause)
+{
+	AUTO(error_free) struct error *error = cause;
+	struct setback *setback = find_setback(follower, id);
+
+	if (!target_id_is_alive(id))
+		return NULL;
+	if (!follower->next_look || error->kind == ERROR_NO_MEMORY)
+		return TAKE(error);
+	if (!setback) {
+		TRY_ALLOC(
+			vector_push(&follower->setbacks, (struct setback){ *id, monotonic_ns() }));
+		return NULL;
+	}
+	if (monotonic_ns() - setback->since < START_UP_NS)
+		return NULL;
+	if (!run->is_recording)
+		return TAKE(error);
+	setback->given_up = true;
+	notify(&run->command->notifier, NOTICE_WARNING,
+	       "container %s is not traced until it restarts: %s", name_of(id), error->message);
+	return NULL;
+}
+
+static struct error *arm_target(struct follower *follower, struct live_run *run,
+				struct target *target, size_t selector)
+{
+	const struct target_id *id = target_id(target);
+	const struct setback *setback = find_setback(follower, id);
+	size_t position = run->batches.count;
+	AUTO(error_free) struct error *error = NULL;
+	struct batch *batch;
+
+	if (is_armed(run, id) || (setback && setback->given_up))
+		return NULL;
+	error = live_run_arm(run, &(struct target_vector){ &target, 1, 1 });
+	if (position == run->batches.count)
+		return TAKE(error);
+	batch = run->batches.items[position];
+	batch->target = *id;
+	batch->selector = selector;
+	if (error) {
+		TRY(live_run_disarm(run, batch));
+		return suffer_setback(follower, run, id, TAKE(error));
+	}
+	if (run->is_recording)
+		notify(&run->command->notifier, NOTICE_INFO, "armed %s",
+		       target_description(target));
+	return NULL;
+}
+
+/* A pod can gain a container at any time. */
+static bool is_complete(const struct live_run *run, size_t selector)
+{
+	VECTOR_FOREACH(batch, &run->batches) {
+		if ((*batch)->armed && (*batch)->selector == selector)
+			return run->targets.items[selector].kind != TARGET_POD;
+	}
+	return false;
+}
+
+static struct error *look_for(struct follower *follower, struct live_run *run, size_t position)
+{
+	const struct target_selector *selector = &run->targets.items[position];
+	AUTO_CLEAR(target_vector_clear) struct target_vector targets = {};
+	const struct notifier *notifier = &run->command->notifier;
+
+	TRY(error_ignore(target_open_all(selector, notifier, &targets), ERROR_NOT_FOUND));
+	if (!targets.count && !follower->next_look)
+		notify(notifier, NOTICE_INFO, "waiting for %s %s",
+		       selector->kind == TARGET_POD ? "pod" : "container", selector->text);
+	VECTOR_FOREACH(target, &targets)
+		TRY(arm_target(follower, run, *target, position));
+	return NULL;
+}
+
+struct error *follower_tend(struct follower *follower, struct live_run *run)
+{
+	if (monotonic_ns() < follower->next_look)
+		return NULL;
+	TRY(disarm_ended(follower, run));
+	for (size_t i = 0; i < run->targets.count; i++) {
+		if (!is_complete(run, i))
+			TRY(look_for(follower, run, i));
+	}
+	follower->next_look = monotonic_ns() + LOOK_INTERVAL_NS;
+	return NULL;
+}

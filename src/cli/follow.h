@@ -1,0 +1,23 @@
+/* --follow: arms each named container when it appears, and again after each restart. */
+#pragma once
+
+#include "cli/live_run.h"
+
+/* A container that is there but could not be armed. */
+struct setback {
+	struct target_id target;
+	uint64_t since;
+	bool given_up;
+};
+
+/* A zeroed one is ready. */
+struct follower {
+	uint64_t next_look; /* 0 before the first */
+	VECTOR(struct setback) setbacks;
+};
+
+MUST_CHECK struct error *follower_check_targets(const struct target_options *targets);
+
+/* Call it between the session's steps. */
+MUST_CHECK struct error *follower_tend(struct follower *follower, struct live_run *run);
+void follower_clear(struct follower *follower);

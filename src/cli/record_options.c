@@ -1,0 +1,50 @@
+#include "cli/record_options.h"
+
+#define SMALLEST_BUFFER (UINT64_C(4) << 10)
+#define LARGEST_BUFFER (UINT64_C(4) << 30)
+
+#define MEMBER(name) offsetof(struct record_options, name)
+
+static struct error *choose_reader(void *settings, const char *value)
+{
+	struct record_options *options = settings;
+
+	if (strcmp(value, "raw") != 0 && strcmp(value, "text") != 0)
+		return error_new(ERROR_USAGE, "--reader takes raw or text, not '%s'", value);
+	options->reader = strcmp(value, "raw") == 0 ? READER_RAW : READER_TEXT;
+	options->reader_was_given = true;
+	return NULL;
+}
+
+const struct option_spec record_option_specs[] = {
+	{ "all-processes", 'a', NULL, "record every process that runs the file", OPTION_FLAG,
+	  MEMBER(all_processes) },
+	{ "follow", 0, NULL, "wait for the container or pod, and arm it again when it restarts",
+	  OPTION_FLAG, MEMBER(follow) },
+	{ "duration", 0, "TIME", "end after this long, such as 500ms or 2m", OPTION_DURATION,
+	  MEMBER(duration) },
+	{ "max-events", 0, "N", "end after this many events", OPTION_COUNT, MEMBER(max_events) },
+	{ "engine", 0, "auto|tracefs|perf", "perf slows only the processes in scope", OPTION_CHOICE,
+	  MEMBER(engine) },
+	{ "reader", 0, "raw|text", "read trace_pipe_raw or trace_pipe; implies --engine tracefs",
+	  OPTION_CUSTOM, .apply = choose_reader },
+	{ "buffer-size", 0, "SIZE", "the size of each CPU's ring, such as 64M", OPTION_SIZE,
+	  MEMBER(buffer_size) },
+	{},
+};
+
+struct error *record_options_settle(struct record_options *options)
+{
+	if (options->reader_was_given && options->engine == ENGINE_PERF)
+		return error_new(ERROR_USAGE,
+				 "--reader is for the tracefs engine, not --engine perf");
+	if (options->reader_was_given)
+		options->engine = ENGINE_TRACEFS;
+	if (options->buffer_size &&
+	    (options->buffer_size < SMALLEST_BUFFER || options->buffer_size > LARGEST_BUFFER))
+		return error_new(ERROR_USAGE, "--buffer-size must be between 4K and 4G");
+	if (options->follow && options->all_processes)
+		return error_new(ERROR_USAGE,
+				 "--follow traces named containers, so -a cannot be given");
+	return NULL;
+}

@@ -1,0 +1,23 @@
+/* The options that record and trace share, other than those for targets and output. */
+#pragma once
+
+#include "cli/command.h"
+#include "record/session.h"
+
+struct record_options {
+	bool all_processes, follow;
+	enum engine_choice engine;
+	enum reader_choice reader;
+	bool reader_was_given;
+	uint64_t buffer_size, duration, max_events;
+};
+
+extern const struct option_spec record_option_specs[];
+
+#define RECORD_OPTION_GROUP(options)                                                               \
+	{                                                                                          \
+		"Recording", record_option_specs, (options)                                        \
+	}
+
+/* After parsing: refuses options that contradict each other, and applies what they imply. */
+MUST_CHECK struct error *record_options_settle(struct record_options *options);

@@ -1,0 +1,60 @@
+#include "cli/live_run.h"
+#include "probe/install.h"
+
+struct record_run {
+	struct live_run run;
+	struct string_vector patterns;
+};
+
+static const struct option_spec event_options[] = {
+	{ "event", 'e', "PATTERN", "record only these: [GROUP:]EVENT, with globs; may be repeated",
+	  OPTION_TEXTS, offsetof(struct record_run, patterns) },
+	{},
+};
+
+static struct error *load_events(struct live_run *run, const struct target_vector *targets,
+				 struct batch *batch)
+{
+	const struct string_vector *patterns = &((struct record_run *)run)->patterns;
+
+	(void)targets;
+	TRY(live_run_claim(run));
+	return installed_load(run->tracefs, patterns->items, patterns->count, &batch->events);
+}
+
+static void record_run_clear(struct record_run *record)
+{
+	live_run_clear(&record->run);
+	vector_clear(&record->patterns);
+}
+
+static struct error *run_record(struct command *command)
+{
+	AUTO_CLEAR(record_run_clear)
+	struct record_run record = { .run = { .command = command, .supply = load_events } };
+	const struct option_group groups[] = {
+		{ "Events", event_options, &record },
+		TARGET_OPTION_GROUP(&record.run.targets),
+		RECORD_OPTION_GROUP(&record.run.recording),
+		{ "Output", output_option_specs, &record.run.output },
+		{},
+	};
+
+	TRY(command_parse(command, groups));
+	if (command->operands.count)
+		return error_hint(
+			error_new(ERROR_USAGE, "unexpected '%s'", command->operands.items[0]),
+			"choose events with -e, and put a command after --");
+	return live_run(&record.run);
+}
+
+const struct verb verb_record = {
+	.name = "record",
+	.summary = "collect the hits of probes that `add` defined",
+	.usage = "[-e PATTERN]... [SCOPE] [OUTPUT] [-- CMD...]",
+	.examples = "nsprobe record\n"
+		    "nsprobe record -e 'probe_libc:*' --duration 10s -o malloc.dat\n"
+		    "nsprobe record --json --max-events 100 -- curl -s localhost:8080",
+	.runs_program = true,
+	.run = run_record,
+};

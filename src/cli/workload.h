@@ -1,0 +1,27 @@
+/* The command after "--": forked early, so that it can be a target, and started once all is armed.
+ */
+#pragma once
+
+#include "target/target.h"
+
+struct workload {
+	pid_t pid; /* 0 if there is none, or once it has been waited for */
+	int gate;
+	bool started;
+	const char *name;
+	struct target_id id;
+};
+
+/* Call it before signals are caught: the command keeps those that it has at this moment. */
+MUST_CHECK struct error *workload_prepare(struct workload *workload, char **program);
+MUST_CHECK struct error *workload_start(struct workload *workload);
+bool workload_has_ended(const struct workload *workload);
+
+/*
+ * Waits for it, and gives its status as a shell would. If it has not ended by `deadline`, it gets
+ * SIGTERM; dying of that gives 0, since it did not fail.
+ */
+int workload_finish(struct workload *workload, uint64_t deadline);
+
+/* Ends one that was not finished. A zeroed one is fine. */
+void workload_clear(struct workload *workload);

@@ -1,0 +1,199 @@
+#include "record/arming.h"
+
+#include <limits.h>
+
+#include "base/clock.h"
+
+struct planner {
+	struct arming *arming;
+	struct task_table *tasks;
+	const struct session_scope *scope;
+};
+
+/* Gives UINT32_MAX for a target that has gone, whose numbers may be another's by now. */
+static struct error *watch_target(struct planner *planner, const struct target_id *id,
+				  uint32_t *position)
+{
+	struct arming *arming = planner->arming;
+	struct watched_target watched = {};
+	struct error *error;
+
+	TRY(task_table_add_target(planner->tasks, id, position));
+	VECTOR_FOREACH(known, &arming->watched) {
+		if (known->position == *position)
+			return NULL;
+	}
+	TRY_ALLOC(vector_reserve(&arming->watched, arming->watched.count + 1));
+	error = target_id_is_alive(id) ? target_watch_open(id, &watched.watch) : NULL;
+	TRY(error_ignore(error, ERROR_NOT_FOUND));
+	watched.position = *position;
+	if (watched.watch) {
+		arming->watched.items[arming->watched.count++] = watched;
+		return NULL;
+	}
+	planner->tasks->targets.items[*position].ended_at = 1;
+	if (*position + 1 == planner->tasks->targets.count)
+		planner->tasks->targets.count--;
+	*position = UINT32_MAX;
+	return NULL;
+}
+
+/* Sets *is_wanted unless all of the event's targets have gone. */
+static struct error *plan_scope(struct planner *planner, const struct event *event,
+				struct target_set *targets, bool *is_wanted)
+{
+	const struct session_scope *scope = planner->scope;
+	const struct target_id *ids = scope->target_count ? scope->targets : event->targets;
+	size_t count = scope->target_count ? scope->target_count : event->target_count;
+	bool has_no_target;
+	uint32_t position;
+
+	if (scope->all_processes && !scope->target_count)
+		count = 0;
+	has_no_target = !count;
+	for (size_t i = 0; i < count; i++) {
+		if (ids[i].kind == TARGET_CALLER) {
+			has_no_target = true;
+			continue;
+		}
+		TRY(watch_target(planner, &ids[i], &position));
+		if (position != UINT32_MAX)
+			TRY_ALLOC(target_set_add(targets, position));
+	}
+	*is_wanted = has_no_target || targets->count;
+	planner->arming->outlives_targets |= has_no_target;
+	if (scope->all_processes || (has_no_target && !scope->command)) {
+		targets->count = 0;
+	} else if (has_no_target) {
+		planner->arming->has_command = true;
+		TRY(task_table_add_target(planner->tasks, scope->command, &position));
+		TRY_ALLOC(target_set_add(targets, position));
+	}
+	return NULL;
+}
+
+static struct error *describe_for_engine(struct planner *planner, size_t index)
+{
+	struct arming *arming = planner->arming;
+	const struct armed_event *armed = &arming->events[index];
+	struct target_id *ids = arena_alloc(&arming->arena, armed->targets.count + 1, sizeof(*ids));
+
+	TRY_ALLOC(ids);
+	arming->is_wide |= !armed->targets.count;
+	for (size_t i = 0; i < armed->targets.count; i++) {
+		ids[i] = planner->tasks->targets.items[armed->targets.items[i]].id;
+		TRY_ALLOC(target_set_add(&arming->targets, armed->targets.items[i]));
+	}
+	arming->engine_events[index] = (struct engine_event){
+		.stream = &armed->stream, .targets = ids, .target_count = armed->targets.count
+	};
+	return NULL;
+}
+
+static struct error *all_targets_gone(const struct event *events, size_t count)
+{
+	struct error *error = count == 1
+				      ? error_new(ERROR_NOT_FOUND, "the target of %s has gone",
+						  events->sites[0].name)
+				      : error_new(ERROR_NOT_FOUND,
+						  "the targets of all %zu events have gone", count);
+
+	error = error_hint(error,
+			   "to record other processes that run the file, name them, or give -a");
+	return error_hint(error, "to remove such probes: nsprobe del --stale");
+}
+
+struct error *arming_plan(struct arming *arming, struct task_table *tasks,
+			  const struct event *events, size_t count,
+			  const struct session_scope *scope, const struct notifier *notifier)
+{
+	struct planner planner = { arming, tasks, scope };
+	AUTO_VECTOR struct string_vector left_out = {};
+
+	if (!count)
+		return error_new(ERROR_NOT_FOUND, "there is no event to record");
+	arming->given = events;
+	arming->events = arena_alloc(&arming->arena, count, sizeof(*arming->events));
+	arming->engine_events = arena_alloc(&arming->arena, count, sizeof(*arming->engine_events));
+	TRY_ALLOC(arming->events && arming->engine_events);
+	for (size_t i = 0; i < count; i++) {
+		struct armed_event *armed = &arming->events[arming->event_count++];
+		bool is_wanted = false;
+
+		armed->stream.event = &events[i];
+		TRY(plan_scope(&planner, &events[i], &armed->targets, &is_wanted));
+		if (is_wanted) {
+			TRY(describe_for_engine(&planner, arming->event_count - 1));
+			continue;
+		}
+		arming->event_count--;
+		TRY_ALLOC(vector_push(&left_out, events[i].sites[0].name));
+	}
+	if (!arming->event_count)
+		return all_targets_gone(events, count);
+	VECTOR_FOREACH(name, &left_out)
+		notify(notifier, NOTICE_WARNING, "%s is left out: its target has gone", *name);
+	return NULL;
+}
+
+struct error *arming_prepare_decoders(struct arming *arming)
+{
+	unsigned int last_id = 0;
+
+	arming->first_id = UINT_MAX;
+	for (size_t i = 0; i < arming->event_count; i++) {
+		unsigned int id = arming->events[i].stream.id;
+
+		arming->first_id = id < arming->first_id ? id : arming->first_id;
+		last_id = id > last_id ? id : last_id;
+	}
+	arming->by_id =
+		arena_alloc(&arming->arena, last_id - arming->first_id + 1, sizeof(*arming->by_id));
+	TRY_ALLOC(arming->by_id);
+	arming->id_count = last_id - arming->first_id + 1;
+	for (struct armed_event *armed = arming->events;
+	     armed < arming->events + arming->event_count; armed++) {
+		TRY(decoder_open(&armed->stream, &armed->decoder));
+		arming->by_id[armed->stream.id - arming->first_id] = armed;
+	}
+	return NULL;
+}
+
+bool arming_check_targets(struct arming *arming, struct task_table *tasks)
+{
+	bool all_ended = !arming->outlives_targets;
+
+	VECTOR_FOREACH(target, &arming->watched) {
+		if (target->watch && target_watch_ended(target->watch)) {
+			tasks->targets.items[target->position].ended_at = monotonic_ns();
+			target_watch_close(TAKE(target->watch));
+		}
+		all_ended &= !target->watch;
+	}
+	return all_ended;
+}
+
+void arming_disarm(struct arming *arming)
+{
+	if (arming->engine)
+		engine_destroy(TAKE(arming->engine));
+	VECTOR_FOREACH(target, &arming->watched) {
+		if (target->watch)
+			target_watch_close(target->watch);
+	}
+	vector_clear(&arming->watched);
+	for (size_t i = 0; i < arming->event_count; i++) {
+		if (arming->events[i].decoder)
+			decoder_close(TAKE(arming->events[i].decoder));
+	}
+}
+
+void arming_free(struct arming *arming)
+{
+	arming_disarm(arming);
+	for (size_t i = 0; i < arming->event_count; i++)
+		vector_clear(&arming->events[i].targets);
+	vector_clear(&arming->targets);
+	arena_clear(&arming->arena);
+	free(arming);
+}

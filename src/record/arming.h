@@ -1,0 +1,63 @@
+/* One call of session_arm(): its events, whom each is for, and the engine that records them. */
+#pragma once
+
+#include "base/arena.h"
+#include "record/decoder.h"
+#include "record/session.h"
+#include "record/tasks.h"
+#include "target/members.h"
+
+struct armed_event {
+	struct stream_event stream;
+	struct decoder *decoder;
+	struct target_set targets; /* empty for every process */
+	bool file_was_mapped;	   /* in scope; only looked for while there is no hit */
+};
+
+struct watched_target {
+	uint32_t position;
+	struct target_watch *watch; /* NULL once it has ended */
+};
+
+/* It lives as long as the session, because sinks hold on to its events. */
+struct arming {
+	const struct event *given;
+	struct armed_event *events;
+	struct engine_event *engine_events;
+	size_t event_count;
+	struct armed_event **by_id; /* for ids from `first_id` on */
+	unsigned int first_id, id_count;
+
+	struct target_set targets; /* of all its events */
+	bool is_wide;		   /* an event is for every process */
+	VECTOR(struct watched_target) watched;
+	bool outlives_targets; /* an event is for processes other than those watched */
+
+	struct engine *engine; /* NULL once disarmed */
+	bool has_command;      /* one of `targets` is the scope's command */
+	bool announced, is_tracefs, stopped;
+	bool kernel_keeps_scope; /* no hit from outside the one target reaches the rings */
+	struct arena arena;
+};
+
+/* Works out each event's scope. The arming is to be freed even if this fails. */
+MUST_CHECK struct error *arming_plan(struct arming *arming, struct task_table *tasks,
+				     const struct event *events, size_t count,
+				     const struct session_scope *scope,
+				     const struct notifier *notifier);
+
+/* Once every event has its id and format. */
+MUST_CHECK struct error *arming_prepare_decoders(struct arming *arming);
+
+static inline struct armed_event *arming_event(const struct arming *arming, unsigned int id)
+{
+	return id - arming->first_id < arming->id_count ? arming->by_id[id - arming->first_id]
+							: NULL;
+}
+
+/* Notes which targets have ended. True if that is all of them, and nothing else is traced. */
+bool arming_check_targets(struct arming *arming, struct task_table *tasks);
+
+/* Frees all that the sink does not need. */
+void arming_disarm(struct arming *arming);
+void arming_free(struct arming *arming);

@@ -1,0 +1,187 @@
+/*
+ * The kernel prints strings as they are, between quotes, so a string can hold text that looks like
+ * the fields after it. Numbers are therefore read inwards from both ends of the line, and what lies
+ * between the first string and the last is believed only if it can be read in just one way.
+ */
+#include "record/decoder_fields.h"
+#include "record/text_scan.h"
+
+#define UNREADABLE_STRING "(fault)"
+
+static bool scan_number(struct scan *scan, uint64_t *number)
+{
+	bool negative = scan_literal(scan, "-");
+
+	if (!scan_digits(scan, scan_literal(scan, "0x") ? 16 : 10, number))
+		return false;
+	if (negative)
+		*number = -*number;
+	return true;
+}
+
+static bool scan_name(struct scan *scan, const struct format_field *field)
+{
+	return scan_literal(scan, " ") && scan_literal(scan, field->name) &&
+	       scan_literal(scan, "=");
+}
+
+static bool scan_numbers(struct scan *scan, struct decoder_field *field)
+{
+	size_t count = decoder_field_items(field);
+
+	if (!scan_name(scan, &field->place) || (field->array_length && !scan_literal(scan, "{")))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		field->items[i] = (struct value){ .present = true };
+		if ((i && !scan_literal(scan, ",")) || !scan_number(scan, &field->items[i].number))
+			return false;
+	}
+	return !field->array_length || scan_literal(scan, "}");
+}
+
+/* Cuts the last field off the text. It holds numbers, so its only space is the one it starts with.
+ */
+static bool cut_last_field(struct scan *text, struct scan *field)
+{
+	*field = (struct scan){ memrchr(text->next, ' ', scan_left(text)), text->end };
+	if (field->next)
+		text->end = field->next;
+	return field->next;
+}
+
+/* Whether the text could be what follows a string: the array's next item, or the next field. */
+static bool could_follow(struct scan rest, const struct decoder_field *field, bool is_last_item)
+{
+	if (!is_last_item)
+		return scan_literal(&rest, ",\"") || scan_literal(&rest, "," UNREADABLE_STRING);
+	return (!field->array_length || scan_literal(&rest, "}")) &&
+	       scan_name(&rest, &field[1].place);
+}
+
+/*
+ * The quote that closes a string which other strings follow. A target can add places that look
+ * like the end of a string, but cannot hide one: if there are too many, this gives NULL.
+ */
+static const char *find_closing_quote(struct scan text, const struct decoder_field *field,
+				      size_t item)
+{
+	size_t later_items = decoder_field_items(field) - 1 - item, ends = 0;
+	const char *first_end = NULL;
+
+	while (scan_left(&text)) {
+		char letter = *text.next++;
+
+		if ((letter == '"' || letter == ')') && could_follow(text, field, !later_items) &&
+		    !ends++)
+			first_end = text.next - 1;
+	}
+	return ends == (later_items ? later_items : 1) && *first_end == '"' ? first_end : NULL;
+}
+
+struct string_run {
+	struct scan text;
+	size_t strings_left; /* to be read from it */
+};
+
+static bool scan_string(struct string_run *run, struct decoder_field *field, size_t item)
+{
+	struct scan *text = &run->text;
+	const char *closing;
+
+	run->strings_left--;
+	field->items[item] = (struct value){};
+	if (scan_literal(text, UNREADABLE_STRING))
+		return true;
+	if (!scan_literal(text, "\""))
+		return false;
+	if (!run->strings_left)
+		closing = memrchr(text->next, '"', scan_left(text));
+	else
+		closing = find_closing_quote(*text, field, item);
+	if (!closing)
+		return false;
+	field->items[item] = (struct value){ .present = true,
+					     .text = text->next,
+					     .length = closing - text->next };
+	text->next = closing + 1;
+	return true;
+}
+
+static bool scan_strings(struct string_run *run, struct decoder_field *field)
+{
+	size_t count = decoder_field_items(field);
+	struct scan *text = &run->text;
+
+	if (!scan_name(text, &field->place) || (field->array_length && !scan_literal(text, "{")))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if ((i && !scan_literal(text, ",")) || !scan_string(run, field, i))
+			return false;
+	}
+	return !field->array_length || scan_literal(text, "}");
+}
+
+/* Reads fields of which the first and the last hold strings. */
+static bool scan_string_run(struct scan text, struct decoder_field *fields, size_t count)
+{
+	struct string_run run = { .text = text };
+
+	for (size_t i = 0; i < count; i++) {
+		if (fields[i].is_string)
+			run.strings_left += decoder_field_items(&fields[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!(fields[i].is_string ? scan_strings(&run, &fields[i])
+					  : scan_numbers(&run.text, &fields[i])))
+			return false;
+	}
+	return !scan_left(&run.text);
+}
+
+static void forget_values(struct decoder_field *fields, size_t count)
+{
+	for (struct decoder_field *field = fields; field < fields + count; field++)
+		memset(field->items, 0, decoder_field_items(field) * sizeof(*field->items));
+}
+
+static bool scan_addresses(const struct decoder *decoder, struct scan *text, struct hit *hit)
+{
+	hit->return_address = 0;
+	if (!scan_literal(text, "("))
+		return false;
+	if (decoder->return_address.size &&
+	    !(scan_number(text, &hit->return_address) && scan_literal(text, " <- ")))
+		return false;
+	return scan_number(text, &hit->address) && scan_literal(text, ")");
+}
+
+bool decoder_decode_text(struct decoder *decoder, const char *text, size_t size, struct hit *hit)
+{
+	struct decoder_field *first = decoder->fields, *end = first + decoder->field_count;
+	struct scan line = { text, text + size }, last;
+	uint64_t tag = 0;
+
+	if (!scan_addresses(decoder, &line, hit))
+		return false;
+	if (decoder->tag.size &&
+	    !(cut_last_field(&line, &last) && scan_name(&last, &decoder->tag) &&
+	      scan_number(&last, &tag) && !scan_left(&last)))
+		return false;
+	for (; first < end && !first->is_string; first++) {
+		if (!scan_numbers(&line, first))
+			return false;
+	}
+	for (; first < end && !end[-1].is_string; end--) {
+		if (!cut_last_field(&line, &last) || !scan_numbers(&last, end - 1) ||
+		    scan_left(&last))
+			return false;
+	}
+	if (!scan_string_run(line, first, end - first)) {
+		if (first == end || !memchr("\")}", line.end[-1], 3))
+			return false;
+		forget_values(first, end - first);
+	}
+	hit->payload = NULL;
+	hit->payload_size = 0;
+	return decoder_assemble(decoder, tag, hit);
+}

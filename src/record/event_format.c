@@ -1,0 +1,79 @@
+#include "record/event_format.h"
+
+#include <event-parse.h>
+#include <pthread.h>
+
+#include "base/strbuf.h"
+
+DEFINE_AUTO(struct tep_handle *, tep_free)
+
+/* libtraceevent's parser keeps its position in global variables. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct error *parse_layout(struct tep_handle *tep, const char *text, struct tep_event **out)
+{
+	AUTO_STRBUF struct strbuf layout = {};
+	const char *printing = strstr(text, "\nprint fmt:");
+	enum tep_errno result;
+
+	/* How to print the event is the larger part to parse, and of no use here. */
+	strbuf_add(&layout, text, printing ? (size_t)(printing - text) : strlen(text));
+	strbuf_puts(&layout, "\nprint fmt: \"\"\n");
+	TRY(strbuf_check(&layout));
+
+	pthread_mutex_lock(&parser_lock);
+	result = tep_parse_format(tep, out, strbuf_text(&layout), layout.length, "nsprobe");
+	pthread_mutex_unlock(&parser_lock);
+	if (result == TEP_ERRNO__MEM_ALLOC_FAILED)
+		return error_no_memory();
+	if (result || !*out)
+		return error_new(ERROR_BAD_DATA, "cannot parse the event's format");
+	return NULL;
+}
+
+struct error *event_format_parse(const char *text, struct event_format *out)
+{
+	AUTO(tep_free) struct tep_handle *tep = tep_alloc();
+	struct tep_event *event = NULL;
+
+	TRY_ALLOC(tep);
+	TRY(parse_layout(tep, text, &event));
+	for (const struct tep_format_field *field = event->format.fields; field;
+	     field = field->next) {
+		struct format_field copy = { arena_strdup(&out->arena, field->name), field->offset,
+					     field->size };
+
+		TRY_ALLOC(copy.name && vector_push(out, copy));
+	}
+	return NULL;
+}
+
+void event_format_clear(struct event_format *format)
+{
+	vector_clear(format);
+	arena_clear(&format->arena);
+}
+
+struct format_field event_format_find(const struct event_format *format, const char *name)
+{
+	VECTOR_FOREACH(field, format) {
+		if (!strcmp(field->name, name))
+			return *field;
+	}
+	return (struct format_field){};
+}
+
+const char *payload_string(struct cursor *payload, uint32_t offset, size_t *length)
+{
+	uint32_t location = payload_number(payload, offset, sizeof(location));
+	size_t size = location >> 16;
+	const char *text;
+
+	if (!size)
+		return NULL;
+	cursor_seek(payload, location & UINT16_MAX);
+	text = cursor_take(payload, size);
+	if (text)
+		*length = strnlen(text, size);
+	return text;
+}

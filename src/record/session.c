@@ -1,0 +1,346 @@
+/* The loop that takes samples from all rings in time order. */
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "record/session_state.h"
+
+#define IDLE_WAIT_NS (20 * NS_PER_MS)
+#define LONGEST_BUSY_WAIT_NS (10 * NS_PER_MS)
+
+/*
+ * The kernel stamps a hit a moment before it can be read, and a virtual CPU can stall in between.
+ * So recent hits are left in their rings, lest an earlier one turn up on another CPU; for longer
+ * when there are many. Whatever caused a hit is readable before it, so other samples need not wait.
+ */
+#define QUIET_LAG_NS (200 * NS_PER_US)
+#define LONGEST_BUSY_LAG_NS (20 * NS_PER_MS)
+#define BUSY_SAMPLES 256
+
+/* Between rounds the caller gets to see its signals. */
+#define SAMPLES_PER_ROUND 65536
+
+/* Without the file, the kernel has no time namespaces. */
+static int64_t read_clock_offset(void)
+{
+	AUTO_STRBUF struct strbuf text = {};
+	AUTO(error_free)
+	struct error *error = read_file_at(AT_FDCWD, "/proc/self/timens_offsets", 4096, &text);
+	const char *numbers = error ? NULL : text_after(strbuf_text(&text), "monotonic");
+	int64_t seconds;
+	char *rest;
+
+	if (!numbers)
+		return 0;
+	seconds = strtoll(numbers, &rest, 10);
+	return seconds * (int64_t)NS_PER_SECOND + strtoll(rest, NULL, 10);
+}
+
+struct error *session_open(const struct session_options *options, struct sink *sink,
+			   struct session **out)
+{
+	AUTO(session_close) struct session *session = calloc(1, sizeof(*session));
+
+	TRY_ALLOC(session);
+	session->options = *options;
+	session->sink = session->front = sink;
+	session->deadline = UINT64_MAX;
+	session->clock_offset = read_clock_offset();
+	TRY(task_table_init(&session->tasks));
+	*out = TAKE(session);
+	return NULL;
+}
+
+void session_close(struct session *session)
+{
+	VECTOR_FOREACH(arming, &session->armings)
+		arming_disarm(*arming);
+	if (session->task_feed)
+		engine_destroy(session->task_feed);
+	if (session->stage)
+		sink_destroy(session->stage);
+	VECTOR_FOREACH(arming, &session->armings)
+		arming_free(*arming);
+	vector_clear(&session->armings);
+	task_table_clear(&session->tasks);
+	vector_clear(&session->merge);
+	vector_clear(&session->descriptors);
+	free(session);
+}
+
+const struct summary *session_summary(const struct session *session)
+{
+	return &session->summary;
+}
+
+static struct error *advance(const struct session *session, struct source *source)
+{
+	TRY(source->advance(source, &source->queued));
+	if (source->queued && source->sample.time)
+		source->sample.time += session->clock_offset;
+	return NULL;
+}
+
+static struct error *queue_sources(struct session *session, struct engine *engine,
+				   struct arming *arming)
+{
+	VECTOR_FOREACH(each, &engine->sources) {
+		struct source *source = *each;
+
+		if (source->queued)
+			continue;
+		source->arming = arming;
+		TRY_ALLOC(vector_reserve(&session->merge, session->merge.count + 1));
+		TRY(advance(session, source));
+		TRY_ALLOC(!source->queued ||
+			  merge_add(&session->merge, source, source->sample.time));
+	}
+	return NULL;
+}
+
+static struct error *queue_all_sources(struct session *session)
+{
+	VECTOR_FOREACH(arming, &session->armings) {
+		if ((*arming)->engine)
+			TRY(queue_sources(session, (*arming)->engine, *arming));
+	}
+	return session->task_feed ? queue_sources(session, session->task_feed, NULL) : NULL;
+}
+
+static struct error *take_first(struct session *session)
+{
+	struct source *source = merge_first(&session->merge)->stream;
+	struct error *error = NULL;
+
+	if (source->sample.time > session->time)
+		session->time = source->sample.time;
+	if (source->sample.time <= session->deadline || source->sample.type == SAMPLE_LOST)
+		error = session_deliver(session, source);
+	source->queued = false;
+	if (!error)
+		error = advance(session, source);
+	if (!error && source->queued) {
+		merge_requeue_first(&session->merge, source->sample.time);
+		return NULL;
+	}
+	source->queued = false;
+	merge_remove_first(&session->merge);
+	return error;
+}
+
+static uint64_t busy_lag(const struct session *session)
+{
+	uint64_t lag = LONGEST_BUSY_LAG_NS;
+
+	VECTOR_FOREACH(arming, &session->armings) {
+		if ((*arming)->engine && (*arming)->engine->patience < lag)
+			lag = (*arming)->engine->patience;
+	}
+	return lag < NS_PER_MS ? NS_PER_MS : lag;
+}
+
+/* Gives the time up to which all has been dealt with. */
+static struct error *read_round(struct session *session, uint64_t *reached)
+{
+	uint64_t now = monotonic_ns(), long_lag = busy_lag(session);
+	uint64_t horizon = now - (session->busy ? long_lag : QUIET_LAG_NS);
+	const struct merge_entry *first;
+	size_t hits = 0, taken = 0;
+
+	TRY(queue_all_sources(session));
+	while ((first = merge_first(&session->merge)) && !session->has_enough &&
+	       taken < SAMPLES_PER_ROUND) {
+		bool is_hit = ((const struct source *)first->stream)->sample.type == SAMPLE_HIT;
+
+		if (first->time > (is_hit ? horizon : now))
+			break;
+		TRY(take_first(session));
+		taken++;
+		if (is_hit && ++hits == BUSY_SAMPLES)
+			horizon = now - long_lag;
+	}
+	session->behind = taken == SAMPLES_PER_ROUND;
+	session->busy = hits >= BUSY_SAMPLES || (session->busy && !hits && first);
+	*reached = session->behind || session->has_enough ? session->time : horizon;
+	return NULL;
+}
+
+static uint64_t time_to_wait(const struct session *session)
+{
+	uint64_t lag = busy_lag(session), wait = IDLE_WAIT_NS, now = monotonic_ns();
+
+	if (session->behind || session->has_enough || session->deadline <= now)
+		return 0;
+	if (session->busy)
+		wait = lag < LONGEST_BUSY_WAIT_NS ? lag : LONGEST_BUSY_WAIT_NS;
+	else if (session->merge.count)
+		wait = NS_PER_MS;
+	return session->deadline - now < wait ? session->deadline - now : wait;
+}
+
+static bool watch(struct session *session, int fd)
+{
+	return fd < 0 || vector_push(&session->descriptors, (struct pollfd){ fd, POLLIN });
+}
+
+static struct error *list_descriptors(struct session *session)
+{
+	/* While a sample is waiting for its turn, its ring would be ready all the time. */
+	bool is_idle = !session->merge.count;
+
+	if (session->task_feed && is_idle)
+		TRY_ALLOC(watch(session, session->task_feed->wake_fd));
+	VECTOR_FOREACH(arming, &session->armings) {
+		if ((*arming)->engine && is_idle)
+			TRY_ALLOC(watch(session, (*arming)->engine->wake_fd));
+		VECTOR_FOREACH(target, &(*arming)->watched)
+			TRY_ALLOC(!target->watch || watch(session, target_watch_fd(target->watch)));
+	}
+	return NULL;
+}
+
+static struct error *wait_for_work(struct session *session, struct pollfd *watched, size_t count)
+{
+	struct timespec timeout = { .tv_nsec = time_to_wait(session) };
+
+	session->descriptors.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		watched[i].revents = 0;
+		TRY_ALLOC(vector_push(&session->descriptors, watched[i]));
+	}
+	TRY(list_descriptors(session));
+	if (ppoll(session->descriptors.items, session->descriptors.count, &timeout, NULL) < 0)
+		return errno == EINTR ? NULL : error_errno(errno, "cannot wait for events");
+	for (size_t i = 0; i < count; i++)
+		watched[i].revents = session->descriptors.items[i].revents;
+	return NULL;
+}
+
+static struct error *tend_engines(struct session *session, bool *all_gone)
+{
+	*all_gone = true;
+	VECTOR_FOREACH(arming, &session->armings) {
+		struct engine *engine = (*arming)->engine;
+
+		if (engine && engine->operations->tend)
+			TRY(engine->operations->tend(engine));
+		if (engine && !arming_check_targets(*arming, &session->tasks))
+			*all_gone = false;
+	}
+	return NULL;
+}
+
+static struct error *tell_progress(struct session *session, uint64_t time)
+{
+	struct sink *front = session->front;
+
+	if (time > session->deadline)
+		time = session->deadline;
+	if (!session->started || !front->operations->progress)
+		return NULL;
+	if (time > session->progress)
+		session->progress = time;
+	return session_check_sink(session, front->operations->progress(front, session->progress));
+}
+
+struct error *session_step(struct session *session, struct pollfd *watched, size_t watched_count,
+			   enum session_state *state)
+{
+	uint64_t reached;
+	bool all_gone;
+
+	TRY(session_introduce_tasks(session));
+	TRY(wait_for_work(session, watched, watched_count));
+	TRY(tend_engines(session, &all_gone));
+	TRY(read_round(session, &reached));
+	TRY(tell_progress(session, reached));
+	session_search_for_files(session);
+
+	if (session->has_enough || session->sink->full)
+		*state = SESSION_ENOUGH_EVENTS;
+	else if (monotonic_ns() >= session->deadline)
+		*state = SESSION_TIME_UP;
+	else
+		*state = all_gone ? SESSION_TARGETS_GONE : SESSION_RUNNING;
+	return NULL;
+}
+
+/* Takes every sample up to now, which for a stopped engine is all that it has. */
+static struct error *drain(struct session *session)
+{
+	/* trace_pipe rounds its times, and may round up. */
+	uint64_t now = monotonic_ns() + NS_PER_US;
+	const struct merge_entry *first;
+
+	TRY(session_introduce_tasks(session));
+	TRY(queue_all_sources(session));
+	while ((first = merge_first(&session->merge)) && !session->has_enough && first->time <= now)
+		TRY(take_first(session));
+	return tell_progress(session, session->has_enough ? session->time : now);
+}
+
+static struct error *stop_engine(struct session *session, struct arming *arming)
+{
+	struct engine *engine = arming->engine;
+
+	if (!engine || arming->stopped)
+		return NULL;
+	arming->stopped = true;
+	session->summary.late_processes += engine->late_processes;
+	return engine->operations->stop(engine);
+}
+
+static struct error *unqueue_sources(struct session *session, const struct arming *arming)
+{
+	struct merge *merge = &session->merge;
+	size_t count = merge->count;
+
+	/* Rebuilt in place: adding entry `i` writes to no position after `i`. */
+	merge->count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct merge_entry entry = merge->items[i];
+
+		if (((const struct source *)entry.stream)->arming != arming)
+			TRY_ALLOC(merge_add(merge, entry.stream, entry.time));
+	}
+	return NULL;
+}
+
+struct error *session_disarm(struct session *session, const struct event *events)
+{
+	VECTOR_FOREACH(each, &session->armings) {
+		struct arming *arming = *each;
+
+		if (!arming->engine || arming->given != events)
+			continue;
+		TRY(stop_engine(session, arming));
+		TRY(drain(session));
+		TRY(unqueue_sources(session, arming));
+		arming_check_targets(arming, &session->tasks);
+		arming_disarm(arming);
+		break;
+	}
+	return NULL;
+}
+
+static struct error *stop_and_drain(struct session *session)
+{
+	VECTOR_FOREACH(arming, &session->armings)
+		TRY(stop_engine(session, *arming));
+	return session->sink_failed ? NULL : drain(session);
+}
+
+struct error *session_finish(struct session *session)
+{
+	AUTO(error_free) struct error *error = stop_and_drain(session);
+	struct sink *front = session->front;
+
+	if (session->started && !session->sink_failed) {
+		session->summary.incomplete = error;
+		TRY(session_check_sink(session,
+				       front->operations->finish(front, &session->summary)));
+	}
+	return TAKE(error);
+}

@@ -1,0 +1,104 @@
+#include "base/clock.h"
+#include "record/session_state.h"
+
+static struct error *describe(struct session *session, struct arming *arming,
+			      struct stream_event *stream)
+{
+	const struct engine_operations *engine = arming->engine->operations;
+	AUTO_STRBUF struct strbuf format = {};
+
+	stream->index = session->event_count++;
+	if (engine->describe)
+		return engine->describe(arming->engine, stream);
+	TRY(tracefs_event_format(claim_tracefs(session->options.claim), stream->event->group,
+				 stream->event->name, &format, &stream->id));
+	TRY_ALLOC(stream->format = arena_strdup(&arming->arena, strbuf_text(&format)));
+	return NULL;
+}
+
+static struct error *ask_for_filter(struct session *session, struct arming *arming, size_t index)
+{
+	struct sink *sink = session->sink;
+	AUTO_STRBUF struct strbuf filter = {};
+
+	if (!sink->operations->kernel_filter)
+		return NULL;
+	TRY(sink->operations->kernel_filter(sink, &arming->events[index].stream, &filter));
+	TRY(strbuf_check(&filter));
+	if (filter.length)
+		TRY_ALLOC(arming->engine_events[index].filter =
+				  arena_strdup(&arming->arena, strbuf_text(&filter)));
+	return NULL;
+}
+
+struct error *session_announce(struct session *session, struct arming *arming)
+{
+	struct sink *front = session->front, *sink = session->sink;
+
+	if (arming->announced)
+		return NULL;
+	arming->announced = true;
+	for (size_t i = 0; i < arming->event_count; i++)
+		TRY(describe(session, arming, &arming->events[i].stream));
+	TRY(arming_prepare_decoders(arming));
+	for (size_t i = 0; front->operations->event && i < arming->event_count; i++)
+		TRY(front->operations->event(front, &arming->events[i].stream));
+	if (!session->started && sink->operations->start)
+		TRY(sink->operations->start(sink, monotonic_ns()));
+	for (size_t i = 0; i < arming->event_count; i++)
+		TRY(ask_for_filter(session, arming, i));
+	return NULL;
+}
+
+static struct error *note_command(struct session *session, const struct target_id *command)
+{
+	struct task *task;
+
+	TRY(task_table_learn(&session->tasks, command->pid));
+	task = task_table_find(&session->tasks, command->pid);
+	if (task && !session->started)
+		task->process->awaits_exec = true;
+	return NULL;
+}
+
+static void start_clock(struct session *session)
+{
+	uint64_t duration = session->options.duration;
+
+	session->started = true;
+	session->armed_at = monotonic_ns();
+	if (duration && duration < UINT64_MAX - session->armed_at)
+		session->deadline = session->armed_at + duration;
+}
+
+static struct error *arm(struct session *session, struct arming *arming, const struct event *events,
+			 size_t count, const struct session_scope *scope)
+{
+	TRY(arming_plan(arming, &session->tasks, events, count, scope, session->options.notifier));
+	if (scope->command)
+		TRY(note_command(session, scope->command));
+	if (!session->started)
+		session->time = monotonic_ns();
+	TRY(session_start_engine(session, arming));
+	session->summary.engine = arming->engine->operations->name;
+	session->must_introduce = true;
+	session->next_search = 0;
+	if (!session->started)
+		start_clock(session);
+	return NULL;
+}
+
+struct error *session_arm(struct session *session, const struct event *events, size_t count,
+			  const struct session_scope *scope)
+{
+	struct arming *arming;
+	struct error *error;
+
+	TRY_ALLOC(vector_reserve(&session->armings, session->armings.count + 1));
+	TRY_ALLOC(arming = calloc(1, sizeof(*arming)));
+	session->armings.items[session->armings.count++] = arming;
+	error = arm(session, arming, events, count, scope);
+	if (error)
+		arming_disarm(arming);
+	return error;
+}

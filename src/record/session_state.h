@@ -1,0 +1,48 @@
+/* What the parts of a session share. */
+#pragma once
+
+#include "record/arming.h"
+#include "record/merge.h"
+
+struct session {
+	struct session_options options;
+	struct sink *sink;  /* the caller's */
+	struct sink *stage; /* in front of it, or NULL */
+	struct sink *front; /* whichever takes the records */
+	bool started, sink_failed, met_unreadable;
+
+	struct task_table tasks;
+	struct engine *task_feed; /* for the tracefs engine, whose own rings hold only hits */
+	VECTOR(struct arming *) armings;
+	size_t event_count;
+
+	struct merge merge;
+	VECTOR(struct pollfd) descriptors;
+	int64_t clock_offset; /* from the kernel's CLOCK_MONOTONIC to that of our time namespace */
+	uint64_t time;	      /* every sample up to here has been dealt with */
+	uint64_t armed_at, deadline, progress;
+	bool busy, behind, has_enough, must_introduce;
+
+	struct summary summary;
+	uint64_t hits_given, hits_outside;
+	bool saw_mappings;
+	uint64_t next_search; /* for the events' files, while there is no hit */
+};
+
+/* session_deliver.c: checks scope, and gives the sink a record if the sample makes one. */
+MUST_CHECK struct error *session_deliver(struct session *session, const struct source *source);
+MUST_CHECK struct error *session_introduce_tasks(struct session *session);
+
+/* Passes the sink's answer through, and remembers not to call a sink that has failed. */
+MUST_CHECK struct error *session_check_sink(struct session *session, struct error *answer);
+
+/* silence.c: notes which of the events' files the processes in scope have mapped. */
+void session_search_for_files(struct session *session);
+void session_note_mapping(struct session *session, const struct tracked_process *process,
+			  const struct mapped_code *mapping);
+
+/* session_engine.c: picks an engine for the arming and arms it. */
+MUST_CHECK struct error *session_start_engine(struct session *session, struct arming *arming);
+
+/* session_arm.c: readies the sink for the arming's events, the first time that it is called. */
+MUST_CHECK struct error *session_announce(struct session *session, struct arming *arming);
