@@ -10,8 +10,9 @@
 #include "target/proc.h"
 
 #define MOUNTINFO_LIMIT (256 << 20)
-#define ANCESTOR_LIMIT 4096 /* reused PIDs could make a loop of parents that are read one by one   \
-			     */
+#define ANCESTOR_LIMIT                                                                             \
+	4096 /* reused PIDs could make a loop of parents that are read one by one                  \
+	      */
 
 static void read_first_word(const char *path, char *word, size_t size)
 {

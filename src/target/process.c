@@ -197,15 +197,30 @@ static ssize_t read_start_of(pid_t pid, const char *name, char *text, size_t siz
 	return fd < 0 ? -1 : read(fd, text, size);
 }
 
-bool proc_read_stat(pid_t pid, struct process *out)
+static bool read_stat(pid_t pid, const char *name, struct process *out)
 {
 	char text[1024];
-	ssize_t length = read_start_of(pid, "stat", text, sizeof(text) - 1);
+	ssize_t length = read_start_of(pid, name, text, sizeof(text) - 1);
 
 	if (length <= 0)
 		return false;
 	text[length] = '\0';
 	return process_parse_stat(text, out);
+}
+
+bool proc_read_stat(pid_t pid, struct process *out)
+{
+	return read_stat(pid, "stat", out);
+}
+
+bool thread_is_asleep(pid_t pid, pid_t tid)
+{
+	struct process thread;
+	char name[24];
+
+	/* Unlike the process's own, this file does not add up all of its threads. */
+	snprintf(name, sizeof(name), "task/%d/stat", tid);
+	return read_stat(pid, name, &thread) && (thread.state == 'S' || thread.state == 'T');
 }
 
 bool proc_is_running(pid_t pid, uint64_t start_time)

@@ -14,6 +14,7 @@ struct process {
 	unsigned int seccomp_mode;  /* 0 none, 1 strict, 2 filter */
 	uid_t uid;		    /* effective */
 	bool zombie, kernel_thread; /* not a zombie while any of its threads runs */
+	char state;		    /* R, S, D, T and so on */
 	char comm[16];
 
 	/* Inode numbers; 0 where the caller may not look. */
@@ -37,6 +38,9 @@ MUST_CHECK struct error *process_list(struct pid_vector *out);
 
 /* One system call, for sweeps over every process. 0 if it has gone or the caller may not look. */
 uint64_t process_mount_namespace(pid_t pid);
+
+/* True only if it waits where a signal can wake it, or is stopped: so it is not inside a fork. */
+bool thread_is_asleep(pid_t pid, pid_t tid);
 
 /* Only there do tracefs's PIDs mean what the caller's do. */
 bool in_initial_pid_namespace(void);

@@ -92,6 +92,7 @@ bool process_parse_stat(const char *text, struct process *out)
 	out->kernel_thread = columns[STAT_FLAGS] & TASK_IS_KERNEL_THREAD;
 	out->thread_count = columns[STAT_THREADS];
 	out->start_time = columns[STAT_START_TIME];
+	out->state = state;
 	out->zombie = (state == 'Z' || state == 'X') && out->thread_count <= 1;
 	return true;
 }
