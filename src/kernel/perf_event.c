@@ -68,6 +68,11 @@ static struct error *open_failure(int errnum, const struct perf_event_attr *attr
 
 	if (errnum == ESRCH)
 		return error_new(ERROR_NOT_FOUND, "thread %d has ended", tid);
+	if (errnum == ENOSPC && attr->type == PERF_TYPE_BREAKPOINT)
+		return error_hint(
+			error_new(ERROR_UNSUPPORTED, "thread %d has no hardware breakpoint left",
+				  tid),
+			"probe fewer places at once; a debugger or another run may hold some");
 	if (errnum == EINTR && attr->type == PERF_TYPE_TRACEPOINT)
 		return error_hint(error_new(ERROR_BUSY, "the event is enabled through tracefs, and "
 							"cannot serve perf at the same time"),

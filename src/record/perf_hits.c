@@ -15,14 +15,14 @@ static int dwarf_number(unsigned int position, uint64_t abi)
 	return abi == PERF_SAMPLE_REGS_ABI_64 ? (int)position : NO_REGISTER;
 }
 #else
-#define SAMPLED_REGISTERS UINT64_C(0xff01ff) /* ax to ip, and r8 to r15 */
+#define SAMPLED_REGISTERS UINT64_C(0xff03ff) /* ax to flags, and r8 to r15 */
 
 static int dwarf_number(unsigned int position, uint64_t abi)
 {
 	static const int wide[] = { X86_64_AX, X86_64_BX, X86_64_CX, X86_64_DX, X86_64_SI,
-				    X86_64_DI, X86_64_BP, X86_64_SP, PC };
+				    X86_64_DI, X86_64_BP, X86_64_SP, PC,	X86_64_FLAGS };
 	static const int narrow[] = { X86_32_AX, X86_32_BX, X86_32_CX, X86_32_DX, X86_32_SI,
-				      X86_32_DI, X86_32_BP, X86_32_SP, PC };
+				      X86_32_DI, X86_32_BP, X86_32_SP, PC,	  X86_32_FLAGS };
 
 	if (abi != PERF_SAMPLE_REGS_ABI_64)
 		return position < COUNT_OF(narrow) ? narrow[position] : NO_REGISTER;
@@ -111,6 +111,7 @@ static bool parse_hit(struct perf_hit_ring *ring, struct cursor *record, struct 
 
 	ring->accounted++;
 	take_task_and_time(record, sample);
+	hit.tid = sample->tid;
 	hit.id = cursor_u64(record);
 	if (!hits->build_payload) {
 		hit.payload_size = cursor_u32(record);

@@ -12,6 +12,7 @@ struct perf_hit_ring;
 /* One sample's parts. `state` is there if registers were asked for. */
 struct perf_hit {
 	uint64_t id;
+	pid_t tid;
 	const void *payload;
 	size_t payload_size;
 	unsigned int
@@ -46,7 +47,7 @@ struct perf_hit_ring {
 		uint64_t id, time;
 	} recent[RECENT_PROBES];
 	struct raw_stack state;
-	uint64_t registers[GENERAL_REGISTER_LIMIT + 1];
+	uint64_t registers[64];
 	struct perf_scratch scratch, built;
 };
 

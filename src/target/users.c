@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "target/internal.h"
+#include "target/lookup.h"
 #include "target/proc.h"
 
 /* With xino, overlayfs puts the layer's place in its own mount into the high bits. */
@@ -53,26 +53,41 @@ static bool stat_mapping(int directory, const struct mapping *mapping, struct st
 	return !error && !fstat(file.fd, status);
 }
 
-static struct error *find_in_maps(pid_t pid, const struct file_stamp *file, bool *found)
+struct error *maps_find_file(const struct maps *maps, const struct file_stamp *file,
+			     const struct mapping **out)
 {
-	AUTO_CLEAR(maps_clear) struct maps maps = {};
 	AUTO_CLOSE int directory = -1;
 
-	*found = false;
-	TRY(proc_open(pid, &directory));
-	TRY(maps_read_at(directory, pid, &maps));
-	VECTOR_FOREACH(mapping, &maps) {
+	*out = NULL;
+	VECTOR_FOREACH(mapping, maps) {
 		struct file_stamp stamp;
 		struct stat status;
 
-		if (*found || !mapping_has_file(mapping) ||
-		    !inodes_agree(mapping->file.inode, file->inode) ||
-		    !stat_mapping(directory, mapping, &status))
+		if (!mapping_has_file(mapping) || !inodes_agree(mapping->file.inode, file->inode))
+			continue;
+		if (directory < 0)
+			TRY(proc_open(maps->pid, &directory));
+		if (!stat_mapping(directory, mapping, &status))
 			continue;
 		stamp = stamp_from(&status);
-		*found = inodes_agree(stamp.inode, file->inode) && stamp.size == file->size &&
-			 stamp.modified_ns == file->modified_ns;
+		if (inodes_agree(stamp.inode, file->inode) && stamp.size == file->size &&
+		    stamp.modified_ns == file->modified_ns) {
+			*out = mapping;
+			break;
+		}
 	}
+	return NULL;
+}
+
+static struct error *find_in_maps(pid_t pid, const struct file_stamp *file, bool *found)
+{
+	AUTO_CLEAR(maps_clear) struct maps maps = {};
+	const struct mapping *mapping;
+
+	*found = false;
+	TRY(maps_read(pid, &maps));
+	TRY(maps_find_file(&maps, file, &mapping));
+	*found = mapping;
 	return NULL;
 }
 

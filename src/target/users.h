@@ -1,6 +1,7 @@
 /* Who runs a file: a probe that is enabled through tracefs patches them all. */
 #pragma once
 
+#include "target/maps.h"
 #include "target/process.h"
 
 /* What stat gives for a file. The device is left out: each overlay mount has its own. */
@@ -9,6 +10,10 @@ struct file_stamp {
 };
 
 MUST_CHECK struct error *file_stamp_of(int fd, struct file_stamp *out);
+
+/* The first mapping of that file, through whatever mount, in a live process's maps; or NULL. */
+MUST_CHECK struct error *maps_find_file(const struct maps *maps, const struct file_stamp *file,
+					const struct mapping **out);
 
 /* Whether the process maps that file, through whatever mount. False if that cannot be seen. */
 bool process_maps_file(pid_t pid, const struct file_stamp *file);

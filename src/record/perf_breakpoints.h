@@ -1,0 +1,20 @@
+/* Hardware execute breakpoints, for code that a target has copied out of its file. */
+#pragma once
+
+#include "probe/probe.h"
+#include "record/engine.h"
+
+/* Whether any site of the planned sets is in such code. Appends a sentence to `why` if so. */
+MUST_CHECK struct error *breakpoints_needed(struct probe_set *const *sets, size_t set_count,
+					    struct strbuf *why);
+
+/*
+ * Takes the place of install_temporary(): appends events that only this engine can arm. Returns
+ * must have been planned as RETURNS_SITES. An argument that is neither in a register nor near the
+ * top of the stack becomes unavailable, with a warning.
+ */
+MUST_CHECK struct error *breakpoint_events(struct probe_set *const *sets, size_t set_count,
+					   struct event_list *events);
+
+MUST_CHECK struct error *breakpoint_engine_open(const struct engine_settings *settings,
+						struct engine **out);
