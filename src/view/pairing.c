@@ -49,8 +49,10 @@ static bool locate(const struct record *record, struct thread_key *key, struct l
 		const struct value *value = &record->hit.values[i];
 
 		if (argument->purpose == ARGUMENT_FRAME && value->present) {
-			frame += value->number;
+			frame += value->number + (uint64_t)argument->bias;
 			level->known = true;
+		} else if (argument->purpose == ARGUMENT_STACK_TOP && value->present) {
+			frame -= value->number;
 		} else if (argument->purpose == ARGUMENT_GOROUTINE && value->present) {
 			key->goroutine = value->number;
 			id = record->task.pid;

@@ -68,7 +68,7 @@ static void a_goroutine_may_change_its_thread_and_move_its_stack(UNUSED_STATE)
 		     STEPS({ GO_SERVE, 10, 1, 900, "a", .goroutine = 1, .stack_top = 1000 },
 			   { GO_SERVE, 20, 1, 1900, "b", 11, .goroutine = 2, .stack_top = 2000 },
 			   { GO_SERVE_RETURN, 40, 0, 1900, .goroutine = 2, .stack_top = 2000 },
-			   { GO_SERVE_RETURN, 50, 0, 900, .tid = 11, .goroutine = 1,
+			   { GO_SERVE_RETURN, 50, 0, 8900, .tid = 11, .goroutine = 1,
 			     .stack_top = 9000 }));
 }
 

@@ -21,7 +21,7 @@
 	}
 #define FRAME HIDDEN("nsprobe_frame", ARGUMENT_FRAME)
 #define GO_FRAME                                                                                   \
-	FRAME, HIDDEN("nsprobe_g", ARGUMENT_GOROUTINE)
+	FRAME, HIDDEN("nsprobe_g", ARGUMENT_GOROUTINE), HIDDEN("nsprobe_top", ARGUMENT_STACK_TOP)
 
 static struct argument work_arguments[] = {
 	ARGUMENT("size", VALUE_UNSIGNED, 64),
@@ -124,6 +124,8 @@ static struct value value_for(const struct argument *argument, const struct step
 		number = step->frame;
 	if (argument->purpose == ARGUMENT_GOROUTINE)
 		number = step->goroutine;
+	if (argument->purpose == ARGUMENT_STACK_TOP)
+		number = step->stack_top;
 	if (type->kind == VALUE_STRING)
 		return (struct value){ step->text != NULL, 0, step->text,
 				       strlen(step->text ?: "") };
