@@ -242,27 +242,36 @@ size_t payload_value_count(const struct site *site)
 	return count;
 }
 
-static struct value decode_item(struct cursor *in, const struct value_type *type)
+/* Each width is spelled out, so that it is read by one instruction. */
+static inline uint64_t take_number(struct cursor *in, size_t size, bool is_signed)
 {
-	size_t size = item_size(type);
-	uint64_t number = cursor_uint(in, size);
-
-	if (type->kind == VALUE_SIGNED) {
-		uint64_t sign = UINT64_C(1) << (8 * size - 1);
-
-		number = (number ^ sign) - sign;
+	switch (size) {
+	case sizeof(uint8_t):
+		return is_signed ? (uint64_t)(int8_t)cursor_u8(in) : cursor_u8(in);
+	case sizeof(uint16_t):
+		return is_signed ? (uint64_t)(int16_t)cursor_u16(in) : cursor_u16(in);
+	case sizeof(uint32_t):
+		return is_signed ? (uint64_t)(int32_t)cursor_u32(in) : cursor_u32(in);
+	default:
+		return cursor_u64(in);
 	}
-	if (type->kind != VALUE_STRING)
-		return (struct value){ .present = true, .number = number };
+}
 
+static inline void decode_item(struct cursor *in, const struct value_type *type, struct value *out)
+{
+	uint64_t number = take_number(in, item_size(type), type->kind == VALUE_SIGNED);
 	size_t offset = (uint16_t)number, length = number >> STRING_LENGTH_SHIFT;
 
-	in->overrun |= offset + length > in->size;
-	if (!length || in->overrun)
-		return (struct value){};
-	return (struct value){ .present = true,
-			       .text = (const char *)in->data + offset,
-			       .length = length - 1 };
+	*out = (struct value){ .present = true };
+	if (type->kind != VALUE_STRING) {
+		out->number = number;
+	} else if (length && offset + length <= in->size) {
+		out->text = (const char *)in->data + offset;
+		out->length = length - 1;
+	} else {
+		out->present = false;
+		in->overrun |= length > 0;
+	}
 }
 
 bool payload_decode(const uint8_t *bytes, size_t size, bool has_absences, struct value *values,
@@ -282,11 +291,11 @@ bool payload_decode(const uint8_t *bytes, size_t size, bool has_absences, struct
 		if (!item_count(argument)) {
 			values[i] = (struct value){};
 		} else if (!argument->type.array_length) {
-			values[i] = decode_item(&in, &argument->type);
+			decode_item(&in, &argument->type, &values[i]);
 		} else {
 			values[i] = (struct value){ .present = true, .items = items };
 			for (size_t j = 0; j < argument->type.array_length; j++)
-				*items++ = decode_item(&in, &argument->type);
+				decode_item(&in, &argument->type, items++);
 		}
 	}
 	if (!has_absences || in.overrun)

@@ -33,7 +33,8 @@ struct reader {
 	struct map frames, contexts;   /* by number */
 	struct arena remembered;       /* what those point to */
 	size_t remembered_size;
-	const struct context *context; /* the last one used, whose frames are in `stack` */
+	const struct context *context; /* the one that `hit` has */
+	struct record hit;
 	VECTOR(struct frame) stack;
 	VECTOR(struct value) values;
 	struct strbuf note;
@@ -275,7 +276,7 @@ static struct error *read_piece(struct reader *reader, const struct item *item)
 	return NULL;
 }
 
-/* Leaves the context NULL if its note is missing. */
+/* Puts a task and a stack into the next hit: unknown ones if their note is missing. */
 static struct error *select_context(struct reader *reader, uint32_t number)
 {
 	if (reader->context && reader->context->number == number)
@@ -287,6 +288,10 @@ static struct error *select_context(struct reader *reader, uint32_t number)
 	reader->stack.count = 0;
 	for (size_t i = 0; context && i < context->frame_count; i++)
 		TRY_ALLOC(vector_push(&reader->stack, *context->frames[i]));
+	reader->hit.task = context ? context->task : unknown_task;
+	reader->hit.hit.frame_count = reader->stack.count;
+	reader->hit.hit.frames = reader->stack.count ? reader->stack.items : NULL;
+	reader->hit.hit.stack_truncated = context && context->stack_truncated;
 	return NULL;
 }
 
@@ -294,27 +299,23 @@ static struct error *read_hit(struct reader *reader, const struct item *item)
 {
 	struct cursor in = cursor_over(item->content, item->size);
 	size_t id = cursor_u16(&in);
-	struct record record = { RECORD_HIT, item->time, item->track, unknown_task };
-	struct hit *hit = &record.hit;
+	struct hit_type type =
+		id < reader->types.count ? reader->types.items[id] : (struct hit_type){};
+	struct record *record = &reader->hit;
+	struct hit *hit = &record->hit;
 
-	if (id < reader->types.count) {
-		hit->event = reader->types.items[id].event;
-		hit->site = reader->types.items[id].site;
-	}
+	record->time = item->time;
+	record->cpu = item->track;
+	hit->event = type.event;
+	hit->site = type.site;
 	if (!hit->site || !payload_decode(item->content, item->size, item->tag & HIT_HAS_ABSENCES,
 					  reader->values.items, hit)) {
 		count_unreadable(reader, 1);
 		return NULL;
 	}
 	TRY(select_context(reader, item->tag & HIT_CONTEXT_MASK));
-	if (reader->context) {
-		record.task = reader->context->task;
-		hit->frame_count = reader->stack.count;
-		hit->frames = hit->frame_count ? reader->stack.items : NULL;
-		hit->stack_truncated = reader->context->stack_truncated;
-	}
 	reader->hits++;
-	return give(reader, &record);
+	return give(reader, record);
 }
 
 static struct error *read_items(struct reader *reader)
@@ -394,7 +395,7 @@ static void reader_clear(struct reader *reader)
 
 struct error *recording_replay(int fd, const char *name, struct sink *sink, struct replay *result)
 {
-	AUTO_CLEAR(reader_clear) struct reader reader = { .sink = sink };
+	AUTO_CLEAR(reader_clear) struct reader reader = { .sink = sink, .hit.type = RECORD_HIT };
 
 	TRY(items_open(&reader.items, fd, name));
 	TRY(read_items(&reader));

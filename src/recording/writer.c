@@ -239,7 +239,7 @@ static struct error *find_context(struct recording_writer *writer, const struct 
 	note_put_task(context, &record->task);
 	strbuf_putc(context, record->hit.stack_truncated);
 	for (size_t i = 0; i < record->hit.frame_count; i++) {
-		uint32_t number;
+		uint32_t number = 0;
 
 		writer->frame.length = 0;
 		note_put_frame(&writer->frame, &record->hit.frames[i]);

@@ -54,9 +54,14 @@ struct error *field_check(const struct field *field, const struct catalog *catal
 	return catalog_expect_argument(catalog, option, field->name, fact_names + FACT_FUNCTION);
 }
 
+static int position_at(const struct field *field, const struct place *place)
+{
+	return field->positions.items[place->index];
+}
+
 const struct value_type *field_type(const struct field *field, const struct place *place)
 {
-	int position = field->positions.items[place->index];
+	int position = position_at(field, place);
 
 	if (position >= 0)
 		return &place->site->arguments[position].type;
@@ -121,15 +126,13 @@ static struct reading read_fact(struct field *field, const struct record *record
 struct reading field_read(struct field *field, const struct sighting *first,
 			  const struct sighting *second)
 {
-	const struct sighting *ends[] = { first, second };
+	const struct sighting *end =
+		second && position_at(field, first->place) < 0 ? second : first;
+	const struct hit *hit = &end->record->hit;
+	int position = position_at(field, end->place);
 
-	for (size_t i = 0; i < COUNT_OF(ends) && ends[i]; i++) {
-		const struct hit *hit = &ends[i]->record->hit;
-		int position = field->positions.items[ends[i]->place->index];
-
-		if (position >= 0)
-			return (struct reading){ hit->site->arguments[position].type, false,
-						 hit->values[position] };
-	}
-	return read_fact(field, first->record);
+	if (position < 0)
+		return read_fact(field, first->record);
+	return (struct reading){ hit->site->arguments[position].type, false,
+				 hit->values[position] };
 }

@@ -11,7 +11,7 @@
 
 #define EMBED(symbol, path)                                                                        \
 	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection");  \
-	extern const char symbol[] __attribute__((visibility("hidden")))
+	extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 EMBED(page_markup, "src/view/page/page.html");
 EMBED(page_style, "src/view/page/page.css");

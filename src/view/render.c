@@ -256,11 +256,23 @@ static char *fixed_point(char *end, uint64_t value, int decimals)
 
 void render_time(struct strbuf *out, uint64_t time)
 {
-	char digits[24], *end = digits + sizeof(digits);
 	/* Rounded as trace_pipe rounds, so that both readers print the same. */
-	const char *start = fixed_point(end, time / NS_PER_US + (time % NS_PER_US >= 500), 6);
+	uint64_t microseconds = time / NS_PER_US + (time % NS_PER_US >= 500);
+	unsigned int fraction = microseconds % 1000000;
+	unsigned int pairs[] = { fraction / 10000, fraction / 100 % 100, fraction % 100 };
 
-	strbuf_add(out, start, end - start);
+	strbuf_unsigned(out, microseconds / 1000000);
+	if (!strbuf_reserve(out, 1 + 2 * COUNT_OF(pairs)))
+		return;
+
+	char *at = out->data + out->length;
+
+	out->length += 1 + 2 * COUNT_OF(pairs);
+	*at++ = '.';
+	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+		*at++ = (char)('0' + pairs[i] / 10);
+		*at++ = (char)('0' + pairs[i] % 10);
+	}
 }
 
 void render_duration(struct strbuf *out, uint64_t nanoseconds, size_t width)
