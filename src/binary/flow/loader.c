@@ -1,8 +1,9 @@
 #include "binary/flow/loader.h"
 
+#include "binary/dynamic_table.h"
 #include "binary/elf_note.h"
 
-#define HEADER_TABLE_MAX_SIZE (1U << 20)
+#define PROPERTIES_MAX_SIZE 4096
 
 int compare_addresses(const void *a, const void *b)
 {
@@ -24,62 +25,39 @@ size_t addresses_from(const struct address_vector *addresses, uint64_t address)
 	return low;
 }
 
-/* An empty cursor if there is no such header. */
-static struct error *read_header(struct binary *binary, uint32_t type, struct cursor *out)
+struct error *loader_global_table(struct binary *binary, uint64_t *out)
 {
-	struct segment header;
-	struct bytes bytes = {};
-	uint64_t offset;
+	const struct dynamic_table *table;
 
-	if (binary_program_header(binary, type, &header) && header.file_size <= HEADER_TABLE_MAX_SIZE &&
-	    binary_address_to_offset(binary, header.address, &offset))
-		TRY(binary_read(binary, header.address, header.file_size, &bytes));
-	*out = cursor_over(bytes.data, bytes.size);
+	TRY(binary_dynamic_table(binary, &table));
+	*out = dynamic_table_value(table, DT_PLTGOT);
 	return NULL;
 }
 
-/* `value` is 0 if the tag is missing. */
-static bool find_tag(struct cursor tags, size_t width, uint64_t wanted, uint64_t *value)
-{
-	for (uint64_t tag; (tag = cursor_uint(&tags, width)) != DT_NULL;) {
-		*value = cursor_uint(&tags, width);
-		if (tag == wanted)
-			return true;
-	}
-	*value = 0;
-	return false;
-}
+struct text_search {
+	const struct binary *binary;
+	struct address_vector *found;
+};
 
-struct error *loader_global_table(struct binary *binary, uint64_t *out)
+static struct error *note_if_in_code(void *context, const struct relocation *relocation)
 {
-	struct cursor tags;
+	struct text_search *search = context;
 
-	TRY(read_header(binary, PT_DYNAMIC, &tags));
-	find_tag(tags, arch_pointer_size(binary_arch(binary)), DT_PLTGOT, out);
+	if (binary_address_is_code(search->binary, relocation->address))
+		TRY_ALLOC(vector_push(search->found, relocation->address));
 	return NULL;
 }
 
 struct error *loader_text_relocations(struct binary *binary, struct address_vector *out)
 {
-	size_t width = arch_pointer_size(binary_arch(binary));
-	bool has_addends = width == sizeof(uint64_t);
-	uint64_t flags, address, size;
-	struct cursor tags;
-	struct bytes table;
+	struct text_search search = { binary, out };
+	const struct dynamic_table *table;
 
-	TRY(read_header(binary, PT_DYNAMIC, &tags));
-	find_tag(tags, width, DT_FLAGS, &flags);
-	if ((!(flags & DF_TEXTREL) && !find_tag(tags, width, DT_TEXTREL, &flags)) ||
-	    !find_tag(tags, width, has_addends ? DT_RELA : DT_REL, &address) ||
-	    !find_tag(tags, width, has_addends ? DT_RELASZ : DT_RELSZ, &size))
+	TRY(binary_dynamic_table(binary, &table));
+	/* Old 32-bit linkers set only DT_TEXTREL, which has no value to ask for. */
+	if (!(dynamic_table_value(table, DT_FLAGS) & DF_TEXTREL) && binary_arch(binary) != ARCH_X86_32)
 		return NULL;
-	TRY(binary_read_exactly(binary, address, size, &table));
-	for (struct cursor rows = cursor_over(table.data, table.size); cursor_left(&rows);) {
-		address = cursor_uint(&rows, width);
-		cursor_take(&rows, width * (1 + has_addends));
-		if (binary_address_is_code(binary, address))
-			TRY_ALLOC(vector_push(out, address));
-	}
+	TRY(binary_visit_relocations(binary, note_if_in_code, &search));
 	vector_sort(out, compare_addresses);
 	return NULL;
 }
@@ -88,10 +66,15 @@ struct error *loader_allows_shadow_stack(struct binary *binary, bool *out)
 {
 	size_t width = arch_pointer_size(binary_arch(binary));
 	struct elf_note note;
-	struct cursor notes;
+	struct segment header;
+	struct bytes bytes;
 
 	*out = false;
-	TRY(read_header(binary, PT_GNU_PROPERTY, &notes));
+	if (!binary_program_header(binary, PT_GNU_PROPERTY, &header))
+		return NULL;
+	TRY(binary_read(binary, header.address, PROPERTIES_MAX_SIZE, &bytes));
+	struct cursor notes = cursor_over(bytes.data, bytes.size);
+
 	if (!elf_note_next(&notes, width, &note))
 		return NULL;
 	for (struct cursor list = cursor_over(note.contents.data, note.contents.size); cursor_left(&list);) {

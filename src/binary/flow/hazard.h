@@ -1,0 +1,34 @@
+/*
+ * What could go wrong if a function's return address were replaced, as the kernel's return probe
+ * does. It is judged from all that the function can call, whichever program runs it.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "binary/flow/flow.h"
+
+enum hazard_level {
+	HAZARD_NONE,
+	HAZARD_UNSEEN,	 /* it calls code that cannot be examined */
+	HAZARD_POSSIBLE, /* it does something that may be a switch of stacks or lead to unwinding */
+	HAZARD_CERTAIN,	 /* some path through it harms the process */
+};
+
+struct hazard {
+	enum hazard_level level;
+	const char *reason; /* "it can be unwound, through " */
+	const char *name;   /* which ends the reason; may be empty */
+};
+
+/* Start with `code` set. */
+struct hazard_survey {
+	struct code *code;
+	struct map functions;
+	struct arena arena;
+	enum { PROGRAM_UNEXAMINED, PROGRAM_SELF_CONTAINED, PROGRAM_OPEN } program;
+};
+
+/* Stops at the first hazard that is at least `enough`. */
+MUST_CHECK struct error *hazard_of_function(struct hazard_survey *survey, uint64_t entry,
+					    enum hazard_level enough, struct hazard *out);
+void hazard_survey_clear(struct hazard_survey *survey);

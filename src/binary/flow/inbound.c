@@ -1,0 +1,204 @@
+#include "binary/flow/inbound.h"
+
+#include <string.h>
+
+#include "base/io.h"
+
+#define CHUNK_SIZE (64 << 10)
+
+/* Chunks overlap by this much, so that each reference is whole in one of them. */
+#define CHUNK_OVERLAP 16
+
+/* A bit for each 16 addresses, folded: it spares most references a search. */
+#define SIEVE_BITS (1U << 20)
+#define SIEVE_SHIFT 4
+
+struct scan {
+	struct code *code;
+	struct stretch_vector *stretches;
+	struct reference_search search;
+	uint64_t longest;
+	struct flow source; /* the function that was last looked at */
+	struct error *error;
+	uint8_t sieve[SIEVE_BITS / 8];
+	uint8_t chunk[CHUNK_SIZE + CHUNK_OVERLAP];
+};
+
+static int compare_stretches(const void *a, const void *b)
+{
+	const struct stretch *left = a, *right = b;
+
+	return left->start != right->start ? COMPARE(left->start, right->start) : COMPARE(left->last, right->last);
+}
+
+const struct stretch *stretch_find(const struct stretch_vector *stretches, uint64_t start, uint64_t last)
+{
+	struct stretch key = { start, last };
+
+	if (!stretches->count)
+		return NULL;
+	return bsearch(&key, stretches->items, stretches->count, sizeof(key), compare_stretches);
+}
+
+static size_t sieve_bit(uint64_t address)
+{
+	return (address >> SIEVE_SHIFT) % SIEVE_BITS;
+}
+
+/* The first stretch that may hold the address. */
+static struct stretch *first_near(const struct scan *scan, uint64_t address)
+{
+	size_t low = 0, high = scan->stretches->count, bit = sieve_bit(address);
+
+	if (!(scan->sieve[bit / 8] >> bit % 8 & 1))
+		return scan->stretches->items + high;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (scan->stretches->items[middle].start + scan->longest < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return scan->stretches->items + low;
+}
+
+/* Bytes that look like a reference are none if they are known to be parts of other instructions. */
+static struct error *is_accident(struct scan *scan, uint64_t from, uint64_t to, bool *out)
+{
+	struct flow *flow = &scan->source;
+	struct code_range range;
+
+	*out = false;
+	if (!flow_part_at(flow, from)) {
+		TRY(code_range_at(scan->code, from, &range));
+		if (!range.end)
+			return NULL;
+		flow_clear(flow);
+		TRY(flow_follow(scan->code, &range, flow));
+	}
+	*out = !flow->doubt && flow_marks_at(flow, from) & (MARK_START | MARK_INSIDE);
+	for (size_t i = flow_steps_from(flow, from + 1); *out && i-- > 0;) {
+		const struct instruction *instruction = &flow->steps.items[i].instruction;
+
+		if (instruction_end(instruction) <= from)
+			break;
+		*out = instruction->target != to && (uint64_t)instruction->operand.displacement != to;
+	}
+	return NULL;
+}
+
+static struct error *holds_number(struct scan *scan, uint64_t address, uint64_t number, bool *out)
+{
+	uint32_t low = number;
+	struct bytes bytes;
+
+	TRY(binary_read(scan->code->binary, address, sizeof(low), &bytes));
+	*out = bytes.size == sizeof(low) && memcmp(bytes.data, &low, sizeof(low)) == 0;
+	return NULL;
+}
+
+static struct error *weigh(struct scan *scan, uint64_t from, uint64_t to)
+{
+	const struct stretch *end = scan->stretches->items + scan->stretches->count;
+
+	for (struct stretch *stretch = first_near(scan, to); stretch < end && stretch->start < to; stretch++) {
+		bool is_absolute, accidental = false;
+
+		if (to > stretch->last || stretch->entered_from)
+			continue;
+		TRY(holds_number(scan, from, to, &is_absolute));
+		if (!is_absolute)
+			TRY(is_accident(scan, from, to, &accidental));
+		if (!accidental)
+			stretch->entered_from = from;
+	}
+	return NULL;
+}
+
+static void found_reference(void *context, uint64_t from, uint64_t to)
+{
+	struct scan *scan = context;
+
+	if (!scan->error)
+		scan->error = weigh(scan, from, to);
+}
+
+/* This also finds the addends of relocations, and the values of dynamic symbols. */
+static void find_pointers(struct scan *scan, size_t size, uint64_t address)
+{
+	const uint64_t lowest = scan->search.lowest, span = scan->search.highest - lowest;
+	const size_t width = arch_pointer_size(scan->code->model.arch);
+	const uint64_t mask = UINT64_MAX >> (64 - 8 * width);
+
+	for (size_t i = -address % width; i < CHUNK_SIZE && i + width <= size; i += width) {
+		uint64_t word;
+
+		memcpy(&word, scan->chunk + i, sizeof(word));
+		if ((word & mask) - lowest <= span)
+			found_reference(scan, address + i, word & mask);
+	}
+}
+
+/* Read through one buffer: binary_read would keep a copy of the whole file. */
+static struct error *scan_segment(struct scan *scan, const struct segment *segment)
+{
+	const struct binary *binary = scan->code->binary;
+
+	for (uint64_t done = 0; done < segment->file_size && !scan->error; done += CHUNK_SIZE) {
+		uint64_t left = segment->file_size - done;
+		size_t size = left < sizeof(scan->chunk) ? left : sizeof(scan->chunk);
+
+		TRY(read_exactly(binary_fd(binary), binary_path(binary), scan->chunk, size, segment->offset + done));
+		find_pointers(scan, size, segment->address + done);
+		if (segment->executable)
+			instruction_find_references(binary_arch(binary), scan->chunk, size, segment->address + done, &scan->search);
+	}
+	return TAKE(scan->error);
+}
+
+static void add_stretch(struct scan *scan, struct stretch *stretch)
+{
+	uint64_t next_start = code_next_start(scan->code, stretch->start);
+
+	if (next_start <= stretch->last)
+		stretch->entered_from = next_start;
+	if (stretch->last - stretch->start > scan->longest)
+		scan->longest = stretch->last - stretch->start;
+	if (stretch->last > scan->search.highest)
+		scan->search.highest = stretch->last;
+	for (uint64_t address = stretch->start + 1; address <= stretch->last; address++)
+		scan->sieve[sieve_bit(address) / 8] |= 1 << sieve_bit(address) % 8;
+}
+
+static void scan_free(struct scan *scan)
+{
+	flow_clear(&scan->source);
+	error_free(scan->error);
+	free(scan);
+}
+
+DEFINE_AUTO(struct scan *, scan_free)
+
+struct error *inbound_search(struct code *code, struct stretch_vector *stretches)
+{
+	size_t count;
+	const struct segment *segments = binary_segments(code->binary, &count);
+
+	if (!stretches->count)
+		return NULL;
+	AUTO(scan_free) struct scan *scan = calloc(1, sizeof(*scan));
+
+	TRY_ALLOC(scan);
+	vector_sort(stretches, compare_stretches);
+	scan->code = code;
+	scan->stretches = stretches;
+	scan->search = (struct reference_search){ .lowest = stretches->items[0].start + 1,
+						  .fixed_addresses = code->model.fixed_end != 0,
+						  .found = found_reference, .context = scan };
+	VECTOR_FOREACH(stretch, stretches)
+		add_stretch(scan, stretch);
+	for (size_t i = 0; i < count; i++)
+		TRY(scan_segment(scan, &segments[i]));
+	return NULL;
+}
