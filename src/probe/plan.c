@@ -12,7 +12,8 @@
 #define WARNING_LIMIT 12
 
 /* Appends what the site becomes. */
-typedef struct error *site_pass(struct planner *planner, struct site *site, struct site_vector *out);
+typedef struct error *site_pass(struct planner *planner, struct site *site,
+				struct site_vector *out);
 
 void plan_warn(struct planner *planner, const char *format, ...)
 {
@@ -22,8 +23,9 @@ void plan_warn(struct planner *planner, const char *format, ...)
 	va_start(arguments, format);
 	strbuf_vprintf(&text, format, arguments);
 	va_end(arguments);
-	notify(planner->notifier, planner->warning_count++ < WARNING_LIMIT ? NOTICE_WARNING : NOTICE_DETAIL,
-	       "%s", strbuf_text(&text));
+	notify(planner->notifier,
+	       planner->warning_count++ < WARNING_LIMIT ? NOTICE_WARNING : NOTICE_DETAIL, "%s",
+	       strbuf_text(&text));
 }
 
 const char *plan_place(struct planner *planner, const struct site *site, uint64_t address)
@@ -35,11 +37,13 @@ const char *plan_place(struct planner *planner, const struct site *site, uint64_
 	if (!symbol) {
 		text = arena_printf(arena, "%#" PRIx64, address);
 	} else {
-		bool is_own = site->function && !site->inlined && symbol->address == site->function_address;
+		bool is_own = site->function && !site->inlined &&
+			      symbol->address == site->function_address;
 		const char *name = is_own ? site->function : symbol->name;
 
 		text = address == symbol->address ? name
-			: arena_printf(arena, "%s+%#" PRIx64, name, address - symbol->address);
+						  : arena_printf(arena, "%s+%#" PRIx64, name,
+								 address - symbol->address);
 	}
 	return text ? text : "a place";
 }
@@ -56,7 +60,8 @@ static struct error *prove_site(struct planner *planner, struct site *site, stru
 	return NULL;
 }
 
-static struct error *propose_move(struct planner *planner, struct site *site, struct site_vector *out)
+static struct error *propose_move(struct planner *planner, struct site *site,
+				  struct site_vector *out)
 {
 	TRY(plan_propose_move(planner, site));
 	TRY_ALLOC(vector_push(out, *site));
@@ -67,15 +72,20 @@ static struct error *check_fetches(struct planner *planner, const struct site *s
 {
 	for (size_t i = 0; i < site->argument_count; i++) {
 		if (!arch_can_fetch(planner->arch, &site->arguments[i].fetch))
-			return error_hint(error_new(ERROR_UNSUPPORTED,
-				"cannot read '%s' at %s: in a 32-bit program the kernel can follow only a pointer that is in a register",
-				site->arguments[i].name, plan_place(planner, site, site->address)),
-				"probe a later instruction, where the pointer has been loaded: FUNC+OFFSET '+0(%%ax):string'");
+			return error_hint(
+				error_new(ERROR_UNSUPPORTED,
+					  "cannot read '%s' at %s: in a 32-bit program the kernel "
+					  "can follow only a pointer that is in a register",
+					  site->arguments[i].name,
+					  plan_place(planner, site, site->address)),
+				"probe a later instruction, where the pointer has been loaded: "
+				"FUNC+OFFSET '+0(%%ax):string'");
 	}
 	return NULL;
 }
 
-static struct error *finish_site(struct planner *planner, struct site *site, struct site_vector *out)
+static struct error *finish_site(struct planner *planner, struct site *site,
+				 struct site_vector *out)
 {
 	struct binary *binary = planner->set->binary;
 	struct bytes code;
@@ -102,7 +112,8 @@ static bool is_refusal(const struct error *error)
 static void demote(struct planner *planner, const struct probe *probe, struct error **error)
 {
 	if (*error)
-		plan_warn(planner, "%s:%s: left out: %s", probe->group, probe->event, (*error)->message);
+		plan_warn(planner, "%s:%s: left out: %s", probe->group, probe->event,
+			  (*error)->message);
 	error_free(TAKE(*error));
 }
 
@@ -191,8 +202,10 @@ static struct error *planner_start(struct planner *planner)
 static void planner_clear(struct planner *planner)
 {
 	if (planner->warning_count > WARNING_LIMIT)
-		notify(planner->notifier, NOTICE_WARNING, "%zu more warning%s about where probes go; -v shows all",
-		       planner->warning_count - WARNING_LIMIT, plural(planner->warning_count - WARNING_LIMIT));
+		notify(planner->notifier, NOTICE_WARNING,
+		       "%zu more warning%s about where probes go; -v shows all",
+		       planner->warning_count - WARNING_LIMIT,
+		       plural(planner->warning_count - WARNING_LIMIT));
 	flow_clear(&planner->flow);
 	hazard_survey_clear(&planner->hazards);
 	vector_clear(&planner->text_relocations);

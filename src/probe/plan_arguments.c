@@ -8,7 +8,8 @@
 
 static struct error *copy_arguments(struct planner *planner, struct site *site, size_t extra)
 {
-	struct argument *copy = arena_alloc(&planner->set->arena, site->argument_count + extra, sizeof(*copy));
+	struct argument *copy =
+		arena_alloc(&planner->set->arena, site->argument_count + extra, sizeof(*copy));
 
 	TRY_ALLOC(copy);
 	if (site->argument_count)
@@ -36,18 +37,27 @@ struct error *plan_add_frame(struct planner *planner, struct site *site, int fra
 
 	if (!planner->set->options.pair_returns)
 		return NULL;
-	TRY(plan_add_hidden(planner, site, (struct argument){ "nsprobe_frame", ARGUMENT_FRAME, .fetch = fetch_register(frame), .bias = -offset }));
+	TRY(plan_add_hidden(planner, site,
+			    (struct argument){ "nsprobe_frame", ARGUMENT_FRAME,
+					       .fetch = fetch_register(frame), .bias = -offset }));
 	if (goroutine == NO_REGISTER)
 		return NULL;
-	TRY(plan_add_hidden(planner, site, (struct argument){ "nsprobe_goroutine", ARGUMENT_GOROUTINE, .fetch = fetch_register(goroutine) }));
-	return plan_add_hidden(planner, site, (struct argument){ "nsprobe_stack_top", ARGUMENT_STACK_TOP, .fetch = fetch_memory(goroutine, GO_STACK_TOP_OFFSET) });
+	TRY(plan_add_hidden(planner, site,
+			    (struct argument){ "nsprobe_goroutine", ARGUMENT_GOROUTINE,
+					       .fetch = fetch_register(goroutine) }));
+	return plan_add_hidden(
+		planner, site,
+		(struct argument){ "nsprobe_stack_top", ARGUMENT_STACK_TOP,
+				   .fetch = fetch_memory(goroutine, GO_STACK_TOP_OFFSET) });
 }
 
 struct error *plan_add_caller(struct planner *planner, struct site *site, struct fetch caller)
 {
 	if (!planner->set->options.fetch_caller)
 		return NULL;
-	return plan_add_hidden(planner, site, (struct argument){ "nsprobe_caller", ARGUMENT_CALLER, .fetch = caller });
+	return plan_add_hidden(
+		planner, site,
+		(struct argument){ "nsprobe_caller", ARGUMENT_CALLER, .fetch = caller });
 }
 
 /* Where a site is in its function's frame. `frame` is NO_REGISTER if that is not known. */
@@ -57,7 +67,8 @@ struct position {
 	struct fetch caller;
 };
 
-static struct position position_of_step(enum arch arch, const struct flow *flow, const struct flow_step *step)
+static struct position position_of_step(enum arch arch, const struct flow *flow,
+					const struct flow_step *step)
 {
 	bool by_stack = step->stack_offset != OFFSET_UNKNOWN;
 	int32_t saved_at = arch == ARCH_ARM64 ? flow->link_offset : 0;
@@ -84,7 +95,8 @@ static struct error *find_position(struct planner *planner, uint64_t address, st
 	*out = (struct position){ NO_REGISTER };
 	TRY(code_range_at(planner->code, address, &range));
 	if (range.is_function && range.start == address) {
-		*out = (struct position){ arch_stack_pointer(planner->arch), 0, arch_return_address(planner->arch) };
+		*out = (struct position){ arch_stack_pointer(planner->arch), 0,
+					  arch_return_address(planner->arch) };
 		return NULL;
 	}
 	TRY(plan_flow_at(planner, address, &flow));
@@ -107,12 +119,14 @@ struct error *plan_add_context(struct planner *planner, struct site *site)
 }
 
 /* Tries to read the argument from `reg`, which now holds `value`. */
-static bool carry_through(const struct machine_model *model, int reg, const struct known *value, struct argument *argument)
+static bool carry_through(const struct machine_model *model, int reg, const struct known *value,
+			  struct argument *argument)
 {
 	struct fetch *fetch = &argument->fetch;
 	bool is_whole = known_is_relative_to(model, value, fetch->reg);
-	bool is_low_part = value->kind == KNOWN_INITIAL && value->reg == fetch->reg && !value->number &&
-			   8 * value->size >= argument->type.bits && argument->type.bits;
+	bool is_low_part = value->kind == KNOWN_INITIAL && value->reg == fetch->reg &&
+			   !value->number && 8 * value->size >= argument->type.bits &&
+			   argument->type.bits;
 
 	if (is_whole && fetch->load_count)
 		fetch->loads[0] -= value->number;
@@ -130,16 +144,19 @@ static bool carry_loaded(const struct machine *machine, struct fetch *fetch)
 	for (int reg = 0; reg < GENERAL_REGISTER_LIMIT; reg++) {
 		const struct known *value = &machine->registers[reg];
 
-		if (value->kind != KNOWN_LOADED || value->reg != fetch->reg || (int64_t)value->number != fetch->loads[0])
+		if (value->kind != KNOWN_LOADED || value->reg != fetch->reg ||
+		    (int64_t)value->number != fetch->loads[0])
 			continue;
 		fetch->reg = reg;
-		memmove(fetch->loads, fetch->loads + 1, --fetch->load_count * sizeof(*fetch->loads));
+		memmove(fetch->loads, fetch->loads + 1,
+			--fetch->load_count * sizeof(*fetch->loads));
 		return true;
 	}
 	return false;
 }
 
-bool plan_carry_argument(const struct machine_model *model, const struct machine *machine, struct argument *argument)
+bool plan_carry_argument(const struct machine_model *model, const struct machine *machine,
+			 struct argument *argument)
 {
 	struct fetch *fetch = &argument->fetch;
 

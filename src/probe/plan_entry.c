@@ -48,8 +48,8 @@ static uint64_t pass_stack_check(const struct flow *flow, struct machine *after)
 	return passed;
 }
 
-static struct error *move_past_stack_check(struct planner *planner, struct site *site, uint64_t address,
-					   const struct machine *machine)
+static struct error *move_past_stack_check(struct planner *planner, struct site *site,
+					   uint64_t address, const struct machine *machine)
 {
 	TRY(plan_own_arguments(planner, site));
 	for (size_t i = 0; i < site->argument_count; i++) {
@@ -58,10 +58,14 @@ static struct error *move_past_stack_check(struct planner *planner, struct site 
 		if (plan_carry_argument(&planner->code->model, machine, argument))
 			continue;
 		argument->fetch = (struct fetch){ FETCH_UNAVAILABLE };
-		plan_warn(planner, "%s: '%s' does not outlast Go's stack check, so it is null; --exact reads it", site->name, argument->name);
+		plan_warn(planner,
+			  "%s: '%s' does not outlast Go's stack check, so it is null; --exact "
+			  "reads it",
+			  site->name, argument->name);
 	}
 	site->address = address;
-	notify(planner->notifier, NOTICE_DETAIL, "%s: moved to %s, past Go's stack check, which runs again when the stack grows",
+	notify(planner->notifier, NOTICE_DETAIL,
+	       "%s: moved to %s, past Go's stack check, which runs again when the stack grows",
 	       site->name, plan_place(planner, site, address));
 	return NULL;
 }
@@ -86,13 +90,19 @@ struct error *plan_entry(struct planner *planner, struct site *site)
 	TRY(plan_flow_at(planner, site->address, &flow));
 	if (!flow || !(flow_marks_at(flow, site->address) & MARK_LABEL))
 		return NULL;
-	uint64_t passed = flow->convention == CONVENTION_C ? flow->entry : pass_stack_check(flow, &machine);
+	uint64_t passed =
+		flow->convention == CONVENTION_C ? flow->entry : pass_stack_check(flow, &machine);
 
 	if (passed == flow->entry)
-		plan_warn(planner, "%s: %s loops back to its first instruction, so a call can be seen more than once",
+		plan_warn(planner,
+			  "%s: %s loops back to its first instruction, so a call can be seen more "
+			  "than once",
 			  site->name, plan_place(planner, site, site->address));
 	else if (planner->set->options.exact)
-		plan_warn(planner, "%s: with --exact, a call is seen again each time Go grows the stack or preempts it there", site->name);
+		plan_warn(planner,
+			  "%s: with --exact, a call is seen again each time Go grows the stack or "
+			  "preempts it there",
+			  site->name);
 	else
 		return move_past_stack_check(planner, site, passed, &machine);
 	return NULL;

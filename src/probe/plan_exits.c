@@ -18,17 +18,23 @@ static struct error *give_up(const char *reason)
 	return error_new(ERROR_UNSUPPORTED, "%s", reason);
 }
 
-static struct error *give_up_at(const struct exit_finder *finder, const struct flow_step *step, const char *what)
+static struct error *give_up_at(const struct exit_finder *finder, const struct flow_step *step,
+				const char *what)
 {
-	return error_new(ERROR_UNSUPPORTED, "its way out at %s is %s", plan_place(finder->planner, finder->model, step->instruction.address), what);
+	return error_new(ERROR_UNSUPPORTED, "its way out at %s is %s",
+			 plan_place(finder->planner, finder->model, step->instruction.address),
+			 what);
 }
 
 /* The user's arguments mean what they would after the return, where the kernel's probe has them. */
-static void read_before_return(const struct exit_finder *finder, const struct flow_step *step, struct argument *argument)
+static void read_before_return(const struct exit_finder *finder, const struct flow_step *step,
+			       struct argument *argument)
 {
 	enum arch arch = finder->planner->arch;
 	struct fetch *fetch = &argument->fetch;
-	int32_t popped = step->instruction.control == CONTROL_RETURN ? step->instruction.adjustment : (int32_t)arch_pointer_size(arch);
+	int32_t popped = step->instruction.control == CONTROL_RETURN
+				 ? step->instruction.adjustment
+				 : (int32_t)arch_pointer_size(arch);
 
 	if (fetch->base != FETCH_REGISTER)
 		return;
@@ -36,14 +42,18 @@ static void read_before_return(const struct exit_finder *finder, const struct fl
 		*fetch = arch_return_address(arch);
 	else if (fetch->reg == arch_stack_pointer(arch) && fetch->load_count)
 		fetch->loads[0] += popped;
-	else if (fetch->reg == arch_program_counter(arch) || (fetch->reg == arch_stack_pointer(arch) && popped))
+	else if (fetch->reg == arch_program_counter(arch) ||
+		 (fetch->reg == arch_stack_pointer(arch) && popped))
 		*fetch = (struct fetch){ FETCH_UNAVAILABLE };
 }
 
-static struct error *add_exit(struct exit_finder *finder, const struct flow_step *step, enum site_role role)
+static struct error *add_exit(struct exit_finder *finder, const struct flow_step *step,
+			      enum site_role role)
 {
 	struct planner *planner = finder->planner;
-	int32_t offset = finder->trusts_offsets && step->stack_offset != OFFSET_UNKNOWN ? step->stack_offset : 0;
+	int32_t offset = finder->trusts_offsets && step->stack_offset != OFFSET_UNKNOWN
+				 ? step->stack_offset
+				 : 0;
 	struct site site = *finder->model;
 	const char *refusal;
 
@@ -64,25 +74,32 @@ static struct error *add_exit(struct exit_finder *finder, const struct flow_step
 			*fetch = (struct fetch){ FETCH_UNAVAILABLE };
 	}
 	TRY(plan_add_frame(planner, &site, arch_stack_pointer(planner->arch), offset));
-	TRY(plan_add_caller(planner, &site, offset ? (struct fetch){ FETCH_UNAVAILABLE } : arch_return_address(planner->arch)));
+	TRY(plan_add_caller(planner, &site,
+			    offset ? (struct fetch){ FETCH_UNAVAILABLE }
+				   : arch_return_address(planner->arch)));
 	TRY_ALLOC(vector_push(finder->sites, site));
 	return NULL;
 }
 
 /* To the site that was added last. */
-static struct error *add_condition(struct exit_finder *finder, struct fetch value, uint64_t condition)
+static struct error *add_condition(struct exit_finder *finder, struct fetch value,
+				   uint64_t condition)
 {
 	struct site *site = &finder->sites->items[finder->sites->count - 1];
-	const char *name = arena_printf(&finder->planner->set->arena, "nsprobe_if%zu", site->argument_count);
+	const char *name =
+		arena_printf(&finder->planner->set->arena, "nsprobe_if%zu", site->argument_count);
 
 	TRY_ALLOC(name);
-	return plan_add_hidden(finder->planner, site, (struct argument){ name, ARGUMENT_CONDITION, .fetch = value, .condition = condition });
+	return plan_add_hidden(finder->planner, site,
+			       (struct argument){ name, ARGUMENT_CONDITION, .fetch = value,
+						  .condition = condition });
 }
 
 static struct error *add_direct_exit(struct exit_finder *finder, const struct flow_step *step)
 {
 	const struct instruction *jump = &step->instruction;
-	const struct symbol *callee = symbols_function_at(finder->flow->code->symbols, jump->target);
+	const struct symbol *callee =
+		symbols_function_at(finder->flow->code->symbols, jump->target);
 	bool returns = callee && strcmp(callee->name, "__x86_return_thunk") == 0;
 
 	if (jump->control == CONTROL_BRANCH && jump->condition == CONDITION_ALWAYS)
@@ -97,7 +114,8 @@ static struct fetch fetch_of_operand(const struct operand *operand)
 {
 	if (!operand->size || operand->index != NO_REGISTER || operand->base == NO_REGISTER)
 		return (struct fetch){ FETCH_UNAVAILABLE };
-	return operand->in_memory ? fetch_memory(operand->base, operand->displacement) : fetch_register(operand->base);
+	return operand->in_memory ? fetch_memory(operand->base, operand->displacement)
+				  : fetch_register(operand->base);
 }
 
 /* Whether such a jump is a tail call is seen when it is made, from where it goes. */
@@ -105,9 +123,11 @@ static struct error *add_indirect_exit(struct exit_finder *finder, const struct 
 {
 	const struct instruction *jump = &step->instruction;
 	struct fetch target = fetch_of_operand(&jump->operand);
-	bool has_frame = finder->trusts_offsets && step->stack_offset != OFFSET_UNKNOWN && step->stack_offset != 0;
+	bool has_frame = finder->trusts_offsets && step->stack_offset != OFFSET_UNKNOWN &&
+			 step->stack_offset != 0;
 	/* Compilers give a switch's jump the notrack prefix. */
-	bool is_switch = jump->refusal && finder->planner->arch != ARCH_ARM64 && finder->gaps.has_code;
+	bool is_switch =
+		jump->refusal && finder->planner->arch != ARCH_ARM64 && finder->gaps.has_code;
 
 	if (has_frame || is_switch)
 		return NULL;
@@ -118,7 +138,9 @@ static struct error *add_indirect_exit(struct exit_finder *finder, const struct 
 		uint64_t start = part->range.start + (part->range.start == finder->flow->entry);
 
 		if (target.base != FETCH_UNAVAILABLE)
-			TRY(add_condition(finder, target, condition_outside(start - jump->address, part->range.end - start)));
+			TRY(add_condition(
+				finder, target,
+				condition_outside(start - jump->address, part->range.end - start)));
 	}
 	return NULL;
 }
@@ -155,9 +177,12 @@ static bool has_true_offsets(enum arch arch, const struct flow *flow)
 	return has_return;
 }
 
-struct error *plan_exits(struct planner *planner, const struct site *site, struct flow *flow, struct site_vector *out)
+struct error *plan_exits(struct planner *planner, const struct site *site, struct flow *flow,
+			 struct site_vector *out)
 {
-	struct exit_finder finder = { planner, site, flow, .trusts_offsets = has_true_offsets(planner->arch, flow), .sites = out };
+	struct exit_finder finder = { planner, site, flow,
+				      .trusts_offsets = has_true_offsets(planner->arch, flow),
+				      .sites = out };
 
 	if (flow->doubt)
 		return give_up(flow->doubt);
@@ -166,7 +191,8 @@ struct error *plan_exits(struct planner *planner, const struct site *site, struc
 	if (flow_has_jump(flow, JUMP_ANYWHERE) || flow_has_jump(flow, JUMP_GUESSED_TABLE))
 		TRY(flow_sweep(flow, &finder.gaps, NULL));
 	if (finder.gaps.has_exit)
-		return give_up("it has an indirect jump that may lead to returns that cannot be told from data");
+		return give_up("it has an indirect jump that may lead to returns that cannot be "
+			       "told from data");
 	VECTOR_FOREACH(step, &flow->steps)
 		TRY(add_if_exit(&finder, step));
 	return NULL;

@@ -34,7 +34,8 @@ static bool can_fetch_all(enum arch arch, const struct site *site)
 
 static struct error *find_motive(struct planner *planner, const struct site *site, enum motive *out)
 {
-	bool is_entry = (site->role == SITE_ENTRY && !site->inlined) || site->role == SITE_KERNEL_RETURN;
+	bool is_entry =
+		(site->role == SITE_ENTRY && !site->inlined) || site->role == SITE_KERNEL_RETURN;
 	struct instruction instruction;
 	const char *refusal;
 
@@ -55,14 +56,16 @@ static struct error *find_motive(struct planner *planner, const struct site *sit
 
 static struct return_use returns_of(const struct planner *planner, const struct site *site)
 {
-	const struct return_use *use = map_find(&planner->returns, &site->function_address, sizeof(site->function_address));
+	const struct return_use *use = map_find(&planner->returns, &site->function_address,
+						sizeof(site->function_address));
 
 	return use && site->role != SITE_POINT && !site->inlined ? *use : (struct return_use){};
 }
 
 static bool is_unchanged(const struct machine_model *model, const struct machine *machine, int reg)
 {
-	return known_is_relative_to(model, &machine->registers[reg], reg) && !machine->registers[reg].number;
+	return known_is_relative_to(model, &machine->registers[reg], reg) &&
+	       !machine->registers[reg].number;
 }
 
 /* The entry stays with a kernel return probe: after it, the return address has been replaced. */
@@ -72,7 +75,8 @@ static bool must_keep_return_address(const struct planner *planner, const struct
 	       (site->address == site->function_address && returns_of(planner, site).by_kernel);
 }
 
-static const char *objection_to_state(const struct planner *planner, const struct site *site, const struct move *move)
+static const char *objection_to_state(const struct planner *planner, const struct site *site,
+				      const struct move *move)
 {
 	const struct machine_model *model = &planner->code->model;
 
@@ -83,27 +87,32 @@ static const char *objection_to_state(const struct planner *planner, const struc
 	for (size_t i = 0; site->role != SITE_KERNEL_RETURN && i < site->argument_count; i++) {
 		struct argument copy = site->arguments[i];
 
-		if (!plan_carry_argument(model, &move->machine, &copy) || !arch_can_fetch(model->arch, &copy.fetch))
+		if (!plan_carry_argument(model, &move->machine, &copy) ||
+		    !arch_can_fetch(model->arch, &copy.fetch))
 			return "a value that it reads would be gone by then";
 	}
 	return NULL;
 }
 
 /* A 32-bit prologue must be passed for its pointers; it writes only to the function's new frame. */
-static bool is_harmless_access(const struct machine_model *model, const struct move *move, const struct instruction *instruction)
+static bool is_harmless_access(const struct machine_model *model, const struct move *move,
+			       const struct instruction *instruction)
 {
 	struct known address = machine_address(model, &move->machine, &instruction->operand);
 	bool on_stack = known_is_relative_to(model, &address, arch_stack_pointer(model->arch));
-	bool in_frame = move->motive == MOTIVE_POINTER && known_is_relative_to(model, &address, arch_frame_pointer(model->arch));
-	bool reads = instruction->operation == OPERATION_SET || instruction->operation == OPERATION_COMPARE;
+	bool in_frame = move->motive == MOTIVE_POINTER &&
+			known_is_relative_to(model, &address, arch_frame_pointer(model->arch));
+	bool reads = instruction->operation == OPERATION_SET ||
+		     instruction->operation == OPERATION_COMPARE;
 
 	if (reads)
 		return (on_stack || in_frame) && address.number < CALLER_STACK_SIZE;
-	return move->motive == MOTIVE_POINTER && on_stack && instruction->operation == OPERATION_STORE &&
-	       (int64_t)address.number < 0;
+	return move->motive == MOTIVE_POINTER && on_stack &&
+	       instruction->operation == OPERATION_STORE && (int64_t)address.number < 0;
 }
 
-static const char *objection_to_passing(const struct planner *planner, const struct move *move, const struct instruction *instruction)
+static const char *objection_to_passing(const struct planner *planner, const struct move *move,
+					const struct instruction *instruction)
 {
 	const struct address_vector *relocations = &planner->text_relocations;
 	size_t next = addresses_from(relocations, instruction->address);
@@ -113,28 +122,35 @@ static const char *objection_to_passing(const struct planner *planner, const str
 		return "the kernel emulates no instruction before the first branch or return";
 	if (next < relocations->count && relocations->items[next] < instruction_end(instruction))
 		return "an instruction on the way is relocated at load";
-	if (instruction->operand.in_memory && !is_harmless_access(&planner->code->model, move, instruction))
+	if (instruction->operand.in_memory &&
+	    !is_harmless_access(&planner->code->model, move, instruction))
 		return "an instruction on the way touches memory, so it could fault";
-	return instruction->quiet || finds_own_address ? NULL : "an instruction on the way could fault or block";
+	return instruction->quiet || finds_own_address
+		       ? NULL
+		       : "an instruction on the way could fault or block";
 }
 
 static bool is_cheap(const struct planner *planner, const struct instruction *instruction)
 {
-	return instruction->emulated && !(planner->avoids_calls && instruction->control == CONTROL_CALL);
+	return instruction->emulated &&
+	       !(planner->avoids_calls && instruction->control == CONTROL_CALL);
 }
 
 /* Two probes on one instruction fire in no set order, and an entry must come before its return. */
-static bool is_probed_exit(const struct planner *planner, const struct site *site, const struct code_range *range,
-			   const struct instruction *instruction)
+static bool is_probed_exit(const struct planner *planner, const struct site *site,
+			   const struct code_range *range, const struct instruction *instruction)
 {
-	bool leaves = instruction->control == CONTROL_RETURN || instruction->control == CONTROL_INDIRECT_JUMP ||
-		      (instruction_is_direct_jump(instruction) && !range_holds(range, instruction->target));
+	bool leaves = instruction->control == CONTROL_RETURN ||
+		      instruction->control == CONTROL_INDIRECT_JUMP ||
+		      (instruction_is_direct_jump(instruction) &&
+		       !range_holds(range, instruction->target));
 
 	return leaves && returns_of(planner, site).by_sites;
 }
 
 /* Walks to the first cheap instruction. A site that has to move takes a dear one failing that. */
-static struct error *walk(struct planner *planner, const struct site *site, const struct code_range *range, struct move *best)
+static struct error *walk(struct planner *planner, const struct site *site,
+			  const struct code_range *range, struct move *best)
 {
 	struct move move = { .motive = best->motive };
 	struct instruction instruction;
@@ -152,11 +168,13 @@ static struct error *walk(struct planner *planner, const struct site *site, cons
 		TRY(code_decode(planner->code, move.to, range->end, &instruction));
 		bool cheap = is_cheap(planner, &instruction);
 
-		if (!instruction.length || (!cheap && (move.motive == MOTIVE_COST || best->to || instruction.emulated)))
+		if (!instruction.length ||
+		    (!cheap && (move.motive == MOTIVE_COST || best->to || instruction.emulated)))
 			continue;
 		TRY(plan_refusal_at(planner, move.to, &refusal));
 		best->objection = is_probed_exit(planner, site, range, &instruction)
-			? "its return is probed on the only cheaper instruction" : objection_to_state(planner, site, &move);
+					  ? "its return is probed on the only cheaper instruction"
+					  : objection_to_state(planner, site, &move);
 		if (!refusal && !best->objection)
 			*best = move;
 		if (cheap && (move.motive != MOTIVE_POINTER || best->to))
@@ -179,7 +197,8 @@ static struct error *find_move(struct planner *planner, const struct site *site,
 	return range.end ? walk(planner, site, &range, out) : NULL;
 }
 
-static struct error *find_objection_in_function(struct planner *planner, uint64_t from, uint64_t to, const char **out)
+static struct error *find_objection_in_function(struct planner *planner, uint64_t from, uint64_t to,
+						const char **out)
 {
 	struct flow_gaps gaps = {};
 	struct flow *flow;
@@ -210,7 +229,8 @@ struct error *plan_propose_move(struct planner *planner, struct site *site)
 		return NULL;
 	struct stretch stretch = { site->address, move.to };
 
-	TRY_ALLOC(objection = map_insert(&planner->objections, &stretch, sizeof(stretch), sizeof(*objection), &added));
+	TRY_ALLOC(objection = map_insert(&planner->objections, &stretch, sizeof(stretch),
+					 sizeof(*objection), &added));
 	if (!added)
 		return NULL;
 	TRY(find_objection_in_function(planner, site->address, move.to, objection));
@@ -242,8 +262,9 @@ static const char *verdict_of_search(struct planner *planner, const struct site 
 		return objection ? *objection : "the file has changed";
 	if (!stretch->entered_from)
 		return NULL;
-	const char *text = arena_printf(&planner->set->arena, "something at %s may lead into the way",
-					plan_place(planner, site, stretch->entered_from));
+	const char *text =
+		arena_printf(&planner->set->arena, "something at %s may lead into the way",
+			     plan_place(planner, site, stretch->entered_from));
 
 	return text ? text : "something may lead into the way";
 }
@@ -260,10 +281,12 @@ struct error *plan_make_move(struct planner *planner, struct site *site)
 	TRY(find_move(planner, site, &move));
 	if (move.motive == MOTIVE_NONE)
 		return NULL;
-	const char *objection = move.to ? verdict_of_search(planner, site, move.to) : move.objection;
+	const char *objection =
+		move.to ? verdict_of_search(planner, site, move.to) : move.objection;
 
 	if (!move.to || objection) {
-		notify(planner->notifier, NOTICE_DETAIL, "%s: stays at %s: %s", site->name, plan_place(planner, site, site->address),
+		notify(planner->notifier, NOTICE_DETAIL, "%s: stays at %s: %s", site->name,
+		       plan_place(planner, site, site->address),
 		       objection ? objection : "the cheaper instruction cannot be probed");
 		return NULL;
 	}
@@ -271,6 +294,7 @@ struct error *plan_make_move(struct planner *planner, struct site *site)
 	for (size_t i = 0; site->role != SITE_KERNEL_RETURN && i < site->argument_count; i++)
 		plan_carry_argument(&planner->code->model, &move.machine, &site->arguments[i]);
 	site->address = move.to;
-	notify(planner->notifier, NOTICE_DETAIL, "%s: moved to %s: %s", site->name, plan_place(planner, site, move.to), gains[move.motive]);
+	notify(planner->notifier, NOTICE_DETAIL, "%s: moved to %s: %s", site->name,
+	       plan_place(planner, site, move.to), gains[move.motive]);
 	return NULL;
 }

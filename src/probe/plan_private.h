@@ -21,7 +21,11 @@ struct planner {
 	struct map returns; /* struct return_use, by function */
 	struct stretch_vector stretches;
 	struct map objections; /* to a move, from the function's own code: a string, by stretch */
-	enum { FAULT_UNTESTED, FAULT_ABSENT, FAULT_PRESENT } seccomp_fault;
+	enum {
+		FAULT_UNTESTED,
+		FAULT_ABSENT,
+		FAULT_PRESENT
+	} seccomp_fault;
 	bool avoids_calls;
 	size_t warning_count;
 };
@@ -39,23 +43,28 @@ MUST_CHECK struct error *plan_flow_at(struct planner *planner, uint64_t address,
 MUST_CHECK struct error *plan_prove_instruction(struct planner *planner, const struct site *site);
 
 /* `refusal` gets what the instruction is, if it must not be probed; else NULL. */
-MUST_CHECK struct error *plan_refusal_at(struct planner *planner, uint64_t address, const char **refusal);
+MUST_CHECK struct error *plan_refusal_at(struct planner *planner, uint64_t address,
+					 const char **refusal);
 MUST_CHECK struct error *plan_check_probeable(struct planner *planner, const struct site *site);
 
 /* plan_arguments.c: each gives the site a copy of its arguments before changing them. */
 
 MUST_CHECK struct error *plan_own_arguments(struct planner *planner, struct site *site);
-MUST_CHECK struct error *plan_add_hidden(struct planner *planner, struct site *site, struct argument argument);
+MUST_CHECK struct error *plan_add_hidden(struct planner *planner, struct site *site,
+					 struct argument argument);
 
 /* `frame` is the register that is `offset` away from the stack pointer at the function's entry. */
-MUST_CHECK struct error *plan_add_frame(struct planner *planner, struct site *site, int frame, int64_t offset);
-MUST_CHECK struct error *plan_add_caller(struct planner *planner, struct site *site, struct fetch caller);
+MUST_CHECK struct error *plan_add_frame(struct planner *planner, struct site *site, int frame,
+					int64_t offset);
+MUST_CHECK struct error *plan_add_caller(struct planner *planner, struct site *site,
+					 struct fetch caller);
 
 /* What the options ask for, at an entry or any other place in a function's body. */
 MUST_CHECK struct error *plan_add_context(struct planner *planner, struct site *site);
 
 /* Changes an argument so that it reads the same after the machine has run. False if it cannot. */
-bool plan_carry_argument(const struct machine_model *model, const struct machine *machine, struct argument *argument);
+bool plan_carry_argument(const struct machine_model *model, const struct machine *machine,
+			 struct argument *argument);
 
 /* plan_entry.c */
 
@@ -68,7 +77,8 @@ MUST_CHECK struct error *plan_propose_move(struct planner *planner, struct site 
 MUST_CHECK struct error *plan_make_move(struct planner *planner, struct site *site);
 
 /* Whether a kernel return probe has an instruction to be set on. */
-MUST_CHECK struct error *plan_can_hook_entry(struct planner *planner, const struct site *site, bool *out);
+MUST_CHECK struct error *plan_can_hook_entry(struct planner *planner, const struct site *site,
+					     bool *out);
 
 /* plan_returns.c */
 
@@ -76,10 +86,11 @@ MUST_CHECK struct error *plan_can_hook_entry(struct planner *planner, const stru
 MUST_CHECK struct error *plan_add_return_probes(struct planner *planner);
 
 /* Appends the site as it is, or the return sites that take its place. */
-MUST_CHECK struct error *plan_return(struct planner *planner, const struct site *site, struct site_vector *out);
+MUST_CHECK struct error *plan_return(struct planner *planner, const struct site *site,
+				     struct site_vector *out);
 
 /* plan_exits.c */
 
 /* Appends a site for each way out. ERROR_UNSUPPORTED unless all can be found and probed. */
-MUST_CHECK struct error *plan_exits(struct planner *planner, const struct site *site, struct flow *flow,
-				    struct site_vector *out);
+MUST_CHECK struct error *plan_exits(struct planner *planner, const struct site *site,
+				    struct flow *flow, struct site_vector *out);

@@ -29,7 +29,8 @@ struct error *plan_flow_at(struct planner *planner, uint64_t address, struct flo
 	return flow_follow(code, &range, &planner->flow);
 }
 
-static PRINTF_LIKE(3, 4) struct error *refuse(struct planner *planner, const struct site *site, const char *format, ...)
+static PRINTF_LIKE(3, 4) struct error *refuse(struct planner *planner, const struct site *site,
+					      const char *format, ...)
 {
 	AUTO_STRBUF struct strbuf reason = {};
 	va_list arguments;
@@ -37,18 +38,22 @@ static PRINTF_LIKE(3, 4) struct error *refuse(struct planner *planner, const str
 	va_start(arguments, format);
 	strbuf_vprintf(&reason, format, arguments);
 	va_end(arguments);
-	return error_new(ERROR_UNSAFE, "cannot probe %s in %s: %s", plan_place(planner, site, site->address),
-			 planner->set->file.path, strbuf_text(&reason));
+	return error_new(ERROR_UNSAFE, "cannot probe %s in %s: %s",
+			 plan_place(planner, site, site->address), planner->set->file.path,
+			 strbuf_text(&reason));
 }
 
 static bool can_be_probed(const struct flow *flow, const struct flow_step *step)
 {
-	return !step->instruction.refusal && !(flow_marks_at(flow, step->instruction.address) & MARK_INSIDE);
+	return !step->instruction.refusal &&
+	       !(flow_marks_at(flow, step->instruction.address) & MARK_INSIDE);
 }
 
-static struct error *hint_neighbours(struct planner *planner, const struct site *site, const struct flow *flow, struct error *error)
+static struct error *hint_neighbours(struct planner *planner, const struct site *site,
+				     const struct flow *flow, struct error *error)
 {
-	size_t after = flow_steps_from(flow, site->address + 1), before = flow_steps_from(flow, site->address);
+	size_t after = flow_steps_from(flow, site->address + 1),
+	       before = flow_steps_from(flow, site->address);
 	const struct flow_step *steps = flow->steps.items;
 	AUTO_STRBUF struct strbuf places = {};
 
@@ -57,10 +62,14 @@ static struct error *hint_neighbours(struct planner *planner, const struct site 
 	while (after < flow->steps.count && !can_be_probed(flow, &steps[after]))
 		after++;
 	if (before)
-		strbuf_puts(&places, plan_place(planner, site, steps[before - 1].instruction.address));
+		strbuf_puts(&places,
+			    plan_place(planner, site, steps[before - 1].instruction.address));
 	if (after < flow->steps.count)
-		strbuf_printf(&places, "%s%s", before ? " and " : "", plan_place(planner, site, steps[after].instruction.address));
-	return places.length ? error_hint(error, "the nearest instructions that can be probed: %s", strbuf_text(&places)) : error;
+		strbuf_printf(&places, "%s%s", before ? " and " : "",
+			      plan_place(planner, site, steps[after].instruction.address));
+	return places.length ? error_hint(error, "the nearest instructions that can be probed: %s",
+					  strbuf_text(&places))
+			     : error;
 }
 
 static struct error *check_segment(struct planner *planner, const struct site *site)
@@ -71,14 +80,17 @@ static struct error *check_segment(struct planner *planner, const struct site *s
 	if (!binary_address_is_code(planner->set->binary, site->address))
 		return refuse(planner, site, "it is not in the file's code");
 	for (size_t i = 0; i < count; i++) {
-		if (segments[i].writable && site->address - segments[i].address < segments[i].file_size)
-			return refuse(planner, site, "its code is writable, where the kernel sets no probes");
+		if (segments[i].writable &&
+		    site->address - segments[i].address < segments[i].file_size)
+			return refuse(planner, site,
+				      "its code is writable, where the kernel sets no probes");
 	}
 	return NULL;
 }
 
 /* A line table or a USDT note is the compiler's word, which needs only a plain reading to agree. */
-static struct error *is_vouched_for(struct planner *planner, const struct site *site, const struct code_range *range, bool *out)
+static struct error *is_vouched_for(struct planner *planner, const struct site *site,
+				    const struct code_range *range, bool *out)
 {
 	struct instruction instruction;
 	uint64_t address = range->start;
@@ -95,7 +107,8 @@ static struct error *is_vouched_for(struct planner *planner, const struct site *
 	return NULL;
 }
 
-static struct error *prove_by_flow(struct planner *planner, const struct site *site, const struct code_range *range)
+static struct error *prove_by_flow(struct planner *planner, const struct site *site,
+				   const struct code_range *range)
 {
 	struct flow *flow;
 	bool vouched;
@@ -104,15 +117,25 @@ static struct error *prove_by_flow(struct planner *planner, const struct site *s
 	uint8_t marks = flow_marks_at(flow, site->address);
 
 	if (marks & MARK_INSIDE)
-		return hint_neighbours(planner, site, flow, refuse(planner, site, "it is inside an instruction, which a probe would corrupt"));
+		return hint_neighbours(
+			planner, site, flow,
+			refuse(planner, site,
+			       "it is inside an instruction, which a probe would corrupt"));
 	if (marks & MARK_START)
 		return NULL;
 	TRY(is_vouched_for(planner, site, range, &vouched));
 	if (vouched)
 		return NULL;
 	if (flow->doubt)
-		return hint_neighbours(planner, site, flow, refuse(planner, site, "it is not proven to start an instruction, as the function cannot be followed: %s", flow->doubt));
-	return hint_neighbours(planner, site, flow, refuse(planner, site, "no path from the function's entry is known to lead there, so it may be data or padding rather than an instruction"));
+		return hint_neighbours(planner, site, flow,
+				       refuse(planner, site,
+					      "it is not proven to start an instruction, as the "
+					      "function cannot be followed: %s",
+					      flow->doubt));
+	return hint_neighbours(planner, site, flow,
+			       refuse(planner, site,
+				      "no path from the function's entry is known to lead there, "
+				      "so it may be data or padding rather than an instruction"));
 }
 
 struct error *plan_prove_instruction(struct planner *planner, const struct site *site)
@@ -129,7 +152,9 @@ struct error *plan_prove_instruction(struct planner *planner, const struct site 
 	/* Where only debug information knows the function, its entry is still certain. */
 	if (site->source && site->address == site->function_address)
 		return NULL;
-	return refuse(planner, site, "no symbol or unwind entry covers it, so nothing shows that an instruction starts there");
+	return refuse(planner, site,
+		      "no symbol or unwind entry covers it, so nothing shows that an instruction "
+		      "starts there");
 }
 
 static struct error *is_in_exclusive_sequence(struct planner *planner, uint64_t address, bool *out)
@@ -138,7 +163,9 @@ static struct error *is_in_exclusive_sequence(struct planner *planner, uint64_t 
 	struct code_range range;
 
 	TRY(code_range_at(planner->code, address, &range));
-	for (uint64_t back = 4; back <= EXCLUSIVE_SEQUENCE_MAX_SIZE && range_holds(&range, address - back) && !earlier.exclusive; back += 4)
+	for (uint64_t back = 4; back <= EXCLUSIVE_SEQUENCE_MAX_SIZE &&
+				range_holds(&range, address - back) && !earlier.exclusive;
+	     back += 4)
 		TRY(code_decode(planner->code, address - back, address, &earlier));
 	*out = earlier.exclusive == EXCLUSIVE_BEGIN;
 	return NULL;
@@ -156,10 +183,13 @@ struct error *plan_refusal_at(struct planner *planner, uint64_t address, const c
 		TRY(is_in_exclusive_sequence(planner, address, &is_exclusive));
 	if (!instruction.length)
 		*refusal = "not a known instruction";
-	else if (next < relocations->count && relocations->items[next] < instruction_end(&instruction))
-		*refusal = "an instruction that is relocated at load, and the kernel would run the file's unrelocated copy";
+	else if (next < relocations->count &&
+		 relocations->items[next] < instruction_end(&instruction))
+		*refusal = "an instruction that is relocated at load, and the kernel would run the "
+			   "file's unrelocated copy";
 	else if (is_exclusive && !instruction.refusal)
-		*refusal = "between an exclusive load and its store, which a probe would make fail for ever";
+		*refusal = "between an exclusive load and its store, which a probe would make fail "
+			   "for ever";
 	else
 		*refusal = instruction.refusal;
 	return NULL;

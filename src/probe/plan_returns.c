@@ -1,28 +1,35 @@
 /* Picks between the kernel's return probe, which is cheaper, and probes on the ways out. */
-#include <string.h>
-
 #include "base/text.h"
+#include "probe/naming.h"
 #include "probe/plan_private.h"
 #include "probe/plan_seccomp.h"
 #include "target/process.h"
 
-#define EVENT_NAME_MAX 63
 #define RETURN_SUFFIX "__return"
 
-static struct error *make_return_site(struct planner *planner, const struct site *entry, const char *name, struct site *out)
+static struct error *make_return_site(struct planner *planner, const struct site *entry,
+				      const char *name, struct site *out)
 {
-	struct argument value = { "retval", ARGUMENT_USER, { VALUE_HEX, 8 * arch_pointer_size(planner->arch) } };
+	struct argument value = { "retval",
+				  ARGUMENT_USER,
+				  { VALUE_HEX, 8 * arch_pointer_size(planner->arch) } };
 
-	*out = (struct site){ .name = name, .function = entry->function, .role = SITE_KERNEL_RETURN, .convention = entry->convention,
-			      .function_address = entry->function_address, .named_address = entry->function_address,
+	*out = (struct site){ .name = name,
+			      .function = entry->function,
+			      .role = SITE_KERNEL_RETURN,
+			      .convention = entry->convention,
+			      .function_address = entry->function_address,
+			      .named_address = entry->function_address,
 			      .address = entry->function_address };
-	TRY(error_ignore(arch_return_value(planner->arch, entry->convention, &value.fetch), ERROR_UNSUPPORTED));
+	TRY(error_ignore(arch_return_value(planner->arch, entry->convention, &value.fetch),
+			 ERROR_UNSUPPORTED));
 	TRY_ALLOC(out->arguments = arena_copy(&planner->set->arena, &value, 1, sizeof(value)));
 	out->argument_count = 1;
 	return NULL;
 }
 
-static struct error *add_return_probe(struct planner *planner, struct map *covered, size_t entry_index)
+static struct error *add_return_probe(struct planner *planner, struct map *covered,
+				      size_t entry_index)
 {
 	struct probe_set *set = planner->set;
 	const struct probe entries = set->probes.items[entry_index];
@@ -35,24 +42,29 @@ static struct error *add_return_probe(struct planner *planner, struct map *cover
 
 		inlined += entry->role == SITE_ENTRY && entry->inlined;
 		if (entry->role == SITE_ENTRY && !entry->inlined)
-			TRY_ALLOC(map_insert(covered, &entry->function_address, sizeof(entry->function_address), 1, &is_new));
+			TRY_ALLOC(map_insert(covered, &entry->function_address,
+					     sizeof(entry->function_address), 1, &is_new));
 		if (!is_new)
 			continue;
 		if (!added) {
-			struct probe probe = { entries.spec, entries.group, .from_glob = entries.from_glob };
+			struct probe probe = { entries.spec, entries.group,
+					       .from_glob = entries.from_glob };
 
-			TRY_ALLOC(probe.event = arena_printf(&set->arena, "%.*s" RETURN_SUFFIX, (int)(EVENT_NAME_MAX - strlen(RETURN_SUFFIX)), entries.event));
+			TRY_ALLOC(probe.event = event_name_from(&set->arena, entries.event,
+								RETURN_SUFFIX));
 			TRY_ALLOC(vector_push(&set->probes, probe));
 			added = &set->probes.items[set->probes.count - 1];
 		}
-		const char *name = arena_printf(&set->arena, "%s" RETURN_SUFFIX, entry->name);
+		const char *name = arena_printf(&set->arena, "%s:%s", added->group, added->event);
 
 		TRY_ALLOC(name);
 		TRY(make_return_site(planner, entry, name, &site));
 		TRY_ALLOC(vector_push(&added->sites, site));
 	}
 	if (inlined)
-		plan_warn(planner, "%s:%s: calls through its %zu inlined cop%s cannot be timed, as they have no return",
+		plan_warn(planner,
+			  "%s:%s: calls through its %zu inlined cop%s cannot be timed, as they "
+			  "have no return",
 			  entries.group, entries.event, inlined, inlined == 1 ? "y" : "ies");
 	return NULL;
 }
@@ -65,7 +77,8 @@ struct error *plan_add_return_probes(struct planner *planner)
 	VECTOR_FOREACH(probe, &set->probes)
 		VECTOR_FOREACH(site, &probe->sites)
 			if (site_is_return(site))
-				TRY_ALLOC(map_insert(&covered, &site->function_address, sizeof(site->function_address), 1, NULL));
+				TRY_ALLOC(map_insert(&covered, &site->function_address,
+						     sizeof(site->function_address), 1, NULL));
 	for (size_t i = 0, asked_for = set->probes.count; i < asked_for; i++)
 		TRY(add_return_probe(planner, &covered, i));
 	return NULL;
@@ -74,7 +87,10 @@ struct error *plan_add_return_probes(struct planner *planner)
 static bool has_seccomp_fault(struct planner *planner)
 {
 	if (planner->seccomp_fault == FAULT_UNTESTED)
-		planner->seccomp_fault = planner->arch == ARCH_X86_64 && kernel_filters_return_probes() ? FAULT_PRESENT : FAULT_ABSENT;
+		planner->seccomp_fault =
+			planner->arch == ARCH_X86_64 && kernel_filters_return_probes()
+				? FAULT_PRESENT
+				: FAULT_ABSENT;
 	return planner->seccomp_fault == FAULT_PRESENT;
 }
 
@@ -88,22 +104,27 @@ static struct error *weigh_seccomp(struct planner *planner, struct hazard *hazar
 		return NULL;
 	if (target && target_id(target)->pid)
 		TRY(error_ignore(process_read(target_id(target)->pid, &process), ERROR_NOT_FOUND));
-	*hazard = (struct hazard){ process.seccomp_mode ? HAZARD_CERTAIN : HAZARD_POSSIBLE,
-				   "on this kernel, it makes a system call that a seccomp filter can punish", "" };
+	*hazard = (struct hazard){
+		process.seccomp_mode ? HAZARD_CERTAIN : HAZARD_POSSIBLE,
+		"on this kernel, it makes a system call that a seccomp filter can punish", ""
+	};
 	return NULL;
 }
 
-static struct error *find_hazard(struct planner *planner, const struct site *site, struct hazard *out)
+static struct error *find_hazard(struct planner *planner, const struct site *site,
+				 struct hazard *out)
 {
 	bool is_forced = planner->set->options.returns == RETURNS_KERNEL;
 
-	TRY(hazard_of_function(&planner->hazards, site->address, is_forced ? HAZARD_CERTAIN : HAZARD_UNSEEN, out));
+	TRY(hazard_of_function(&planner->hazards, site->address,
+			       is_forced ? HAZARD_CERTAIN : HAZARD_UNSEEN, out));
 	return weigh_seccomp(planner, out);
 }
 
 static struct error *note_use(struct planner *planner, const struct site *site, bool by_kernel)
 {
-	struct return_use *use = map_insert(&planner->returns, &site->function_address, sizeof(site->function_address), sizeof(*use), NULL);
+	struct return_use *use = map_insert(&planner->returns, &site->function_address,
+					    sizeof(site->function_address), sizeof(*use), NULL);
 
 	TRY_ALLOC(use);
 	use->by_kernel |= by_kernel;
@@ -135,15 +156,19 @@ static size_t count_tail_calls(const struct site_vector *exits)
 	return count;
 }
 
-static struct error *use_sites(struct planner *planner, const struct site *site, const struct site_vector *exits,
-			       const struct hazard *why, struct site_vector *out)
+static struct error *use_sites(struct planner *planner, const struct site *site,
+			       const struct site_vector *exits, const struct hazard *why,
+			       struct site_vector *out)
 {
 	size_t tail_calls = count_tail_calls(exits);
 
-	notify(planner->notifier, NOTICE_DETAIL, "%s: probing %zu return instruction%s and %zu tail call%s: %s%s", site->name,
-	       exits->count - tail_calls, plural(exits->count - tail_calls), tail_calls, plural(tail_calls), why->reason, why->name);
+	notify(planner->notifier, NOTICE_DETAIL,
+	       "%s: probing %zu return instruction%s and %zu tail call%s: %s%s", site->name,
+	       exits->count - tail_calls, plural(exits->count - tail_calls), tail_calls,
+	       plural(tail_calls), why->reason, why->name);
 	if (tail_calls && site->argument_count && !planner->set->options.pair_returns)
-		plan_warn(planner, "%s: %s can end in a tail call, which is reported with no value", site->name, plan_place(planner, site, site->address));
+		plan_warn(planner, "%s: %s can end in a tail call, which is reported with no value",
+			  site->name, plan_place(planner, site, site->address));
 	VECTOR_FOREACH(found, exits)
 		TRY_ALLOC(vector_push(out, *found));
 	return note_use(planner, site, false);
@@ -166,8 +191,10 @@ static bool makes_calls(const struct flow *flow)
 	return false;
 }
 
-/* Reasons for sites where the kernel's probe would do no harm. `needed` if it would also be wrong. */
-static struct error *find_preference(struct planner *planner, const struct site *site, const char **reason, bool *needed)
+/* Reasons for sites where the kernel's probe would do no harm. `needed` if it would also be wrong.
+ */
+static struct error *find_preference(struct planner *planner, const struct site *site,
+				     const char **reason, bool *needed)
 {
 	struct flow *flow;
 	bool can_hook;
@@ -176,17 +203,20 @@ static struct error *find_preference(struct planner *planner, const struct site 
 	TRY(plan_flow_at(planner, site->address, &flow));
 	*needed = !can_hook || flow_marks_at(flow, flow->entry) & MARK_LABEL;
 	if (*needed)
-		*reason = can_hook ? "it loops back to its first instruction" : "its first instruction cannot be probed";
+		*reason = can_hook ? "it loops back to its first instruction"
+				   : "its first instruction cannot be probed";
 	else if (reads_global(site))
 		*reason = "some kernels misread a global variable in a return probe";
 	else if (planner->set->options.fetch_caller && makes_calls(flow))
-		*reason = "the kernel's return probe would hide its caller from the stacks of what it calls";
+		*reason = "the kernel's return probe would hide its caller from the stacks of what "
+			  "it calls";
 	else
 		*reason = NULL;
 	return NULL;
 }
 
-static struct error *find_exits(struct planner *planner, const struct site *site, struct site_vector *exits)
+static struct error *find_exits(struct planner *planner, const struct site *site,
+				struct site_vector *exits)
 {
 	struct flow *flow;
 
@@ -195,23 +225,34 @@ static struct error *find_exits(struct planner *planner, const struct site *site
 	return exits->count ? NULL : error_new(ERROR_UNSUPPORTED, "it never returns");
 }
 
-static struct error *cannot_probe(struct planner *planner, const struct site *site, struct error *reason)
+static struct error *cannot_probe(struct planner *planner, const struct site *site,
+				  struct error *reason)
 {
-	return error_wrap(reason, "cannot probe the return of %s in %s", plan_place(planner, site, site->address), planner->set->file.path);
+	return error_wrap(reason, "cannot probe the return of %s in %s",
+			  plan_place(planner, site, site->address), planner->set->file.path);
 }
 
-static struct error *force_kernel(struct planner *planner, const struct site *site, const struct hazard *hazard, struct site_vector *out)
+static struct error *force_kernel(struct planner *planner, const struct site *site,
+				  const struct hazard *hazard, struct site_vector *out)
 {
 	if (hazard->level == HAZARD_CERTAIN)
-		return error_hint(cannot_probe(planner, site, error_new(ERROR_UNSAFE,
-			"the kernel's return probe could kill the process: %s%s", hazard->reason, hazard->name)),
+		return error_hint(
+			cannot_probe(
+				planner, site,
+				error_new(ERROR_UNSAFE,
+					  "the kernel's return probe could kill the process: %s%s",
+					  hazard->reason, hazard->name)),
 			"leave out --returns kernel, to probe its return instructions instead");
 	if (hazard->level)
-		plan_warn(planner, "%s: the kernel's return probe may kill a process that runs this file: %s%s", site->name, hazard->reason, hazard->name);
+		plan_warn(planner,
+			  "%s: the kernel's return probe may kill a process that runs this file: "
+			  "%s%s",
+			  site->name, hazard->reason, hazard->name);
 	return use_kernel(planner, *site, out);
 }
 
-static struct error *choose_when_harmless(struct planner *planner, const struct site *site, struct site_vector *out)
+static struct error *choose_when_harmless(struct planner *planner, const struct site *site,
+					  struct site_vector *out)
 {
 	AUTO_VECTOR struct site_vector exits = {};
 	struct hazard why = { .name = "" };
@@ -226,7 +267,10 @@ static struct error *choose_when_harmless(struct planner *planner, const struct 
 		if (!error && (needed || !count_tail_calls(&exits)))
 			return use_sites(planner, site, &exits, &why, out);
 	}
-	notify(planner->notifier, NOTICE_DETAIL, "%s: using the kernel's return probe: nothing that it runs can unwind or switch its stack", site->name);
+	notify(planner->notifier, NOTICE_DETAIL,
+	       "%s: using the kernel's return probe: nothing that it runs can unwind or switch its "
+	       "stack",
+	       site->name);
 	return use_kernel(planner, *site, out);
 }
 
@@ -239,7 +283,10 @@ struct error *plan_return(struct planner *planner, const struct site *site, stru
 
 	TRY(code_range_at(planner->code, site->address, &range));
 	if (!range.is_function || range.start != site->address)
-		return cannot_probe(planner, site, error_new(ERROR_UNSAFE, "it is not a place where a call arrives, with a return address at hand"));
+		return cannot_probe(
+			planner, site,
+			error_new(ERROR_UNSAFE, "it is not a place where a call arrives, with a "
+						"return address at hand"));
 	if (method != RETURNS_SITES)
 		TRY(find_hazard(planner, site, &hazard));
 	if (method == RETURNS_KERNEL)
@@ -251,8 +298,10 @@ struct error *plan_return(struct planner *planner, const struct site *site, stru
 	if (!error)
 		return use_sites(planner, site, &exits, &hazard, out);
 	if (method == RETURNS_AUTO)
-		error = error_hint(error, "the kernel's return probe could kill the process: %s%s", hazard.reason, hazard.name);
+		error = error_hint(error, "the kernel's return probe could kill the process: %s%s",
+				   hazard.reason, hazard.name);
 	if (method == RETURNS_AUTO && hazard.level != HAZARD_CERTAIN)
-		error = error_hint(error, "if no process that runs this file does that, use --returns kernel");
+		error = error_hint(
+			error, "if no process that runs this file does that, use --returns kernel");
 	return cannot_probe(planner, site, error);
 }

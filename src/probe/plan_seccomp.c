@@ -66,7 +66,9 @@ static enum return_call call_in_child(bool filtered)
 		return RETURN_CALL_UNKNOWN;
 	errno = 0;
 	syscall(RETURN_CALL);
-	return errno == ENOSYS ? RETURN_CALL_MISSING : errno == FILTER_ERRNO ? RETURN_CALL_FILTERED : RETURN_CALL_EXEMPT;
+	return errno == ENOSYS	       ? RETURN_CALL_MISSING
+	       : errno == FILTER_ERRNO ? RETURN_CALL_FILTERED
+				       : RETURN_CALL_EXEMPT;
 }
 
 /* The child sends no SIGCHLD, so a program that links this library never sees it. */
@@ -111,5 +113,6 @@ bool kernel_filters_return_probes(void)
 		return false;
 	enum return_call answer = kernel_try_return_call();
 
-	return answer == RETURN_CALL_UNKNOWN ? release_filters_return_probes(kernel.release) : answer == RETURN_CALL_FILTERED;
+	return answer == RETURN_CALL_UNKNOWN ? release_filters_return_probes(kernel.release)
+					     : answer == RETURN_CALL_FILTERED;
 }

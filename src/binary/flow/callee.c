@@ -35,19 +35,22 @@ static struct error *find_slot_of_stub(struct code *code, uint64_t address, cons
 
 	machine_start(&code->model, &machine);
 	if (code->global_table)
-		machine.registers[X86_32_BX] = (struct known){ .kind = KNOWN_ADDRESS, .number = code->global_table };
+		machine.registers[X86_32_BX] =
+			(struct known){ .kind = KNOWN_ADDRESS, .number = code->global_table };
 	for (int i = 0; i < STUB_MAX_INSTRUCTIONS; i++) {
 		struct instruction instruction;
 
 		TRY(code_decode(code, address, UINT64_MAX, &instruction));
 		if (instruction.control == CONTROL_INDIRECT_JUMP) {
-			struct known target = machine_value(&code->model, &machine, &instruction.operand);
+			struct known target =
+				machine_value(&code->model, &machine, &instruction.operand);
 
 			if (target.kind == KNOWN_ITEM && !target.span && !target.addend)
 				return find_slot(code, target.number, out);
 		}
 		if (instruction.control != CONTROL_NEXT || instruction.adjusted != NO_REGISTER ||
-		    (instruction.operation != OPERATION_NOTHING && instruction.operation != OPERATION_SET))
+		    (instruction.operation != OPERATION_NOTHING &&
+		     instruction.operation != OPERATION_SET))
 			break;
 		machine_run(&code->model, &machine, &instruction);
 		address = instruction_end(&instruction);
@@ -73,13 +76,17 @@ static struct error *search_path(struct search *search, uint64_t address)
 			      (jumps && !range_holds(&search->range, instruction.target));
 
 		if (leaves || instruction_is_call(&instruction))
-			TRY(describe_callee(search->code, &instruction, search->depth + 1, &callee));
+			TRY(describe_callee(search->code, &instruction, search->depth + 1,
+					    &callee));
 		else if (jumps)
 			TRY_ALLOC(vector_push(&search->pending, instruction.target));
-		search->returns = !instruction.length || control == CONTROL_RETURN || (leaves && callee.returns);
+		search->returns = !instruction.length || control == CONTROL_RETURN ||
+				  (leaves && callee.returns);
 		address = instruction_end(&instruction);
-		if (control == CONTROL_STOP || control == CONTROL_JUMP || control == CONTROL_INDIRECT_JUMP ||
-		    (instruction_is_call(&instruction) && (!callee.returns || address == search->range.end)))
+		if (control == CONTROL_STOP || control == CONTROL_JUMP ||
+		    control == CONTROL_INDIRECT_JUMP ||
+		    (instruction_is_call(&instruction) &&
+		     (!callee.returns || address == search->range.end)))
 			return NULL;
 	}
 	search->returns = true;
@@ -118,7 +125,8 @@ static struct error *describe_callee(struct code *code, const struct instruction
 	const uint64_t address = transfer->target;
 
 	*out = (struct callee){ .returns = true };
-	if (transfer->control == CONTROL_INDIRECT_CALL || transfer->control == CONTROL_INDIRECT_JUMP) {
+	if (transfer->control == CONTROL_INDIRECT_CALL ||
+	    transfer->control == CONTROL_INDIRECT_JUMP) {
 		if (transfer->operand.is_address)
 			TRY(find_slot(code, transfer->operand.displacement, &out->slot));
 		out->returns = !out->slot || import_returns(out->slot);
@@ -131,7 +139,8 @@ static struct error *describe_callee(struct code *code, const struct instruction
 		if (!out->slot && depth > CALL_DEPTH_LIMIT)
 			return NULL;
 		/* Entered as returning before it is searched, which ends any recursion. */
-		TRY_ALLOC(cached = map_insert(&code->callees, &address, sizeof(address), sizeof(*cached), NULL));
+		TRY_ALLOC(cached = map_insert(&code->callees, &address, sizeof(address),
+					      sizeof(*cached), NULL));
 		*cached = *out;
 		if (out->slot)
 			cached->returns = import_returns(out->slot);

@@ -51,7 +51,8 @@ uint64_t code_next_start(const struct code *code, uint64_t address)
 {
 	size_t count, low = 0, frame = frames_first_after(code->frames, address);
 	const struct symbol *symbols = symbols_all(code->symbols, &count);
-	uint64_t next = frame < frames_count(code->frames) ? frames_start(code->frames, frame) : UINT64_MAX;
+	uint64_t next =
+		frame < frames_count(code->frames) ? frames_start(code->frames, frame) : UINT64_MAX;
 
 	for (size_t high = count; low < high;) {
 		size_t middle = low + (high - low) / 2;
@@ -92,8 +93,9 @@ struct error *code_range_at(struct code *code, uint64_t address, struct code_ran
 			out->end = symbol->address + symbol->size;
 		else if (!frame.end)
 			out->end = code_next_start(code, symbol->address);
-		out->is_function = (!frame.end || frame.start != out->start || frame.starts_function) &&
-				   !range_is_named_cold(out);
+		out->is_function =
+			(!frame.end || frame.start != out->start || frame.starts_function) &&
+			!range_is_named_cold(out);
 	}
 	uint64_t limit = segment_end(code, out->start);
 
@@ -110,11 +112,15 @@ static void become_address_load(struct instruction *call, int reg)
 	call->operation = OPERATION_SET;
 	call->reg = reg;
 	call->written = register_bit(reg);
-	call->operand = (struct operand){ .displacement = instruction_end(call), .base = NO_REGISTER,
-					  .index = NO_REGISTER, .size = sizeof(uint32_t), .is_address = true };
+	call->operand = (struct operand){ .displacement = instruction_end(call),
+					  .base = NO_REGISTER,
+					  .index = NO_REGISTER,
+					  .size = sizeof(uint32_t),
+					  .is_address = true };
 }
 
-/* 32-bit code finds its own address by a call: to "mov (%esp),REG; ret", or to its own "pop REG". */
+/* 32-bit code finds its own address by a call: to "mov (%esp),REG; ret", or to its own "pop REG".
+ */
 static struct error *recognise_address_load(struct code *code, struct instruction *call)
 {
 	struct bytes callee;
@@ -134,13 +140,15 @@ static struct error *recognise_address_load(struct code *code, struct instructio
 	return NULL;
 }
 
-struct error *code_decode(struct code *code, uint64_t address, uint64_t limit, struct instruction *out)
+struct error *code_decode(struct code *code, uint64_t address, uint64_t limit,
+			  struct instruction *out)
 {
 	struct bytes bytes = {};
 
 	if (address < limit && segment_end(code, address))
 		TRY(binary_read(code->binary, address, INSTRUCTION_MAX_LENGTH, &bytes));
-	bool valid = bytes.size && instruction_decode(code->model.arch, bytes.data, bytes.size, address, out);
+	bool valid = bytes.size &&
+		     instruction_decode(code->model.arch, bytes.data, bytes.size, address, out);
 
 	if (valid && code->model.arch == ARCH_X86_32 && out->control == CONTROL_CALL)
 		TRY(recognise_address_load(code, out));

@@ -68,7 +68,8 @@ bool flow_has_jump(const struct flow *flow, enum jump_reach reach)
 	return false;
 }
 
-static struct error *note_reference(const struct instruction *instruction, struct address_vector *references)
+static struct error *note_reference(const struct instruction *instruction,
+				    struct address_vector *references)
 {
 	const struct operand *operand = &instruction->operand;
 
@@ -78,23 +79,29 @@ static struct error *note_reference(const struct instruction *instruction, struc
 	return NULL;
 }
 
-static void judge_unreached(const struct flow *flow, const struct instruction *instruction, struct flow_gaps *gaps)
+static void judge_unreached(const struct flow *flow, const struct instruction *instruction,
+			    struct flow_gaps *gaps)
 {
 	enum control control = instruction->control;
-	bool pads = instruction->length && (instruction->operation == OPERATION_NOTHING ||
-					    control == CONTROL_STOP || control == CONTROL_SYSTEM_CALL);
+	bool pads =
+		instruction->length && (instruction->operation == OPERATION_NOTHING ||
+					control == CONTROL_STOP || control == CONTROL_SYSTEM_CALL);
 	/* 32-bit code pads with "lea 0(%esi),%esi", and jumps over a long run of that. */
 	bool idles = control == CONTROL_JUMP ||
 		     (instruction->operation == OPERATION_SET && !instruction->operand.in_memory &&
-		      instruction->operand.base == instruction->reg && !instruction->operand.displacement);
+		      instruction->operand.base == instruction->reg &&
+		      !instruction->operand.displacement);
 
 	gaps->has_code |= !pads && !(idles && flow->code->model.arch == ARCH_X86_32);
-	gaps->has_exit |= !instruction->length || control == CONTROL_RETURN || control == CONTROL_INDIRECT_JUMP ||
-			  (instruction_is_direct_jump(instruction) && !flow_part_at(flow, instruction->target));
+	gaps->has_exit |= !instruction->length || control == CONTROL_RETURN ||
+			  control == CONTROL_INDIRECT_JUMP ||
+			  (instruction_is_direct_jump(instruction) &&
+			   !flow_part_at(flow, instruction->target));
 }
 
-static struct error *sweep_gap(struct flow *flow, struct flow_part *part, uint64_t start, uint64_t end,
-			       struct flow_gaps *gaps, struct address_vector *references)
+static struct error *sweep_gap(struct flow *flow, struct flow_part *part, uint64_t start,
+			       uint64_t end, struct flow_gaps *gaps,
+			       struct address_vector *references)
 {
 	struct instruction instruction;
 
@@ -109,11 +116,13 @@ static struct error *sweep_gap(struct flow *flow, struct flow_part *part, uint64
 	return NULL;
 }
 
-struct error *flow_sweep(struct flow *flow, struct flow_gaps *out, struct address_vector *references)
+struct error *flow_sweep(struct flow *flow, struct flow_gaps *out,
+			 struct address_vector *references)
 {
 	*out = (struct flow_gaps){};
 	VECTOR_FOREACH(part, &flow->parts) {
-		uint64_t start = part->range.start, size = part->marks ? part->range.end - start : 0;
+		uint64_t start = part->range.start,
+			 size = part->marks ? part->range.end - start : 0;
 
 		for (uint64_t i = 0, gap = 0; i <= size; i++) {
 			if (i < size)

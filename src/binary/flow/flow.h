@@ -61,7 +61,8 @@ struct flow {
 };
 
 /* Follows the function or part from its start. */
-MUST_CHECK struct error *flow_follow(struct code *code, const struct code_range *range, struct flow *out);
+MUST_CHECK struct error *flow_follow(struct code *code, const struct code_range *range,
+				     struct flow *out);
 void flow_clear(struct flow *flow);
 #define AUTO_FLOW AUTO_CLEAR(flow_clear)
 
@@ -81,12 +82,14 @@ struct flow_gaps {
 };
 
 /* Also sets MARK_SWEPT. `references`, if not NULL, gets the addresses that the function forms. */
-MUST_CHECK struct error *flow_sweep(struct flow *flow, struct flow_gaps *out, struct address_vector *references);
+MUST_CHECK struct error *flow_sweep(struct flow *flow, struct flow_gaps *out,
+				    struct address_vector *references);
 
 /* Whether the function has an indirect jump of that reach. */
 bool flow_has_jump(const struct flow *flow, enum jump_reach reach);
 
 static inline bool flow_step_leaves(const struct flow *flow, const struct flow_step *step)
 {
-	return instruction_is_direct_jump(&step->instruction) && !flow_part_at(flow, step->instruction.target);
+	return instruction_is_direct_jump(&step->instruction) &&
+	       !flow_part_at(flow, step->instruction.target);
 }

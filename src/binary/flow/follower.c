@@ -31,7 +31,8 @@ static int compare_landings(const void *a, const void *b)
 struct error *follower_adopt(struct follower *follower, const struct code_range *range)
 {
 	struct flow *flow = follower->flow;
-	bool fits = range->end - range->start <= FUNCTION_MAX_SIZE && flow->parts.count < PART_LIMIT;
+	bool fits =
+		range->end - range->start <= FUNCTION_MAX_SIZE && flow->parts.count < PART_LIMIT;
 
 	VECTOR_FOREACH(part, &flow->parts)
 		if (range->start < part->range.end && part->range.start < range->end)
@@ -44,7 +45,8 @@ struct error *follower_adopt(struct follower *follower, const struct code_range 
 
 	TRY_ALLOC(marks && vector_push(&flow->parts, (struct flow_part){ *range, marks }));
 	marks = NULL;
-	struct error *error = frames_landings(flow->code->frames, &range->frame, &follower->landings);
+	struct error *error =
+		frames_landings(flow->code->frames, &range->frame, &follower->landings);
 
 	if (error && error->kind == ERROR_BAD_DATA)
 		flow->doubt = "its table of landing pads is damaged";
@@ -78,15 +80,17 @@ static struct error *follow_call(struct follower *follower, struct flow_step *st
 	struct flow *flow = follower->flow;
 	uint64_t last_byte = instruction_end(call) - 1;
 	const struct landing *landing =
-		follower->landings.count ? bsearch(&last_byte, follower->landings.items,
-						   follower->landings.count, sizeof(*landing), find_landing)
-					 : NULL;
+		follower->landings.count
+			? bsearch(&last_byte, follower->landings.items, follower->landings.count,
+				  sizeof(*landing), find_landing)
+			: NULL;
 
 	if (landing) {
 		step->landing_pad = landing->pad;
 		TRY(reach_pad(follower, step->landing_pad));
 	}
-	if (call->control == CONTROL_CALL && call->target != flow->entry && flow_part_at(flow, call->target)) {
+	if (call->control == CONTROL_CALL && call->target != flow->entry &&
+	    flow_part_at(flow, call->target)) {
 		flow->doubt = "it calls into its own body";
 		TRY(follower_reach(follower, call->target));
 	}
@@ -197,8 +201,10 @@ static struct error *reach_go_recovery(struct follower *follower)
 		if (!(flow_marks_at(flow, address) & MARK_SWEPT))
 			continue;
 		TRY(code_decode(flow->code, address, range.end, &call));
-		const struct symbol *callee = call.control == CONTROL_CALL
-			? symbols_function_at(flow->code->symbols, call.target) : NULL;
+		const struct symbol *callee =
+			call.control == CONTROL_CALL
+				? symbols_function_at(flow->code->symbols, call.target)
+				: NULL;
 
 		if (callee && strcmp(callee->name, "runtime.deferreturn") == 0)
 			TRY(follower_reach(follower, address));
@@ -221,7 +227,8 @@ static struct error *follow_all(struct follower *follower)
 	TRY(decode_from(follower, flow->entry));
 	for (int round = 0; round < ROUND_LIMIT; round++) {
 		while (follower->pending.count)
-			TRY(decode_from(follower, follower->pending.items[--follower->pending.count]));
+			TRY(decode_from(follower,
+					follower->pending.items[--follower->pending.count]));
 		vector_sort(&flow->steps, compare_steps);
 		TRY(flow_trace_values(flow));
 		follower->has_grown = false;

@@ -25,7 +25,8 @@ struct summary_of_function {
 	size_t call_count;
 };
 
-static void raise_to(struct hazard *hazard, enum hazard_level level, const char *reason, const char *name)
+static void raise_to(struct hazard *hazard, enum hazard_level level, const char *reason,
+		     const char *name)
 {
 	if (level > hazard->level)
 		*hazard = (struct hazard){ level, reason, name };
@@ -51,7 +52,8 @@ static void note_habit(struct summary_of_function *summary, const char *name, bo
 		summary->reads_return_address |= is_tail;
 		/* fallthrough */
 	case HABIT_UNKNOWN:
-		raise_to(hazard, HAZARD_UNSEEN, "an exception could come out of its call to ", name);
+		raise_to(hazard, HAZARD_UNSEEN, "an exception could come out of its call to ",
+			 name);
 	}
 }
 
@@ -70,36 +72,43 @@ static struct error *note_step(const struct flow *flow, const struct flow_step *
 	} else if (slot && in_libc) {
 		/* The C library's choices at load time are its string routines. */
 	} else if (slot || instruction->control == CONTROL_INDIRECT_CALL ||
-		   (instruction->control == CONTROL_INDIRECT_JUMP && step->reach == JUMP_ANYWHERE)) {
-		raise_to(&summary->hazard, HAZARD_UNSEEN, "an exception could come out of a call that it makes through a pointer", "");
+		   (instruction->control == CONTROL_INDIRECT_JUMP &&
+		    step->reach == JUMP_ANYWHERE)) {
+		raise_to(&summary->hazard, HAZARD_UNSEEN,
+			 "an exception could come out of a call that it makes through a pointer",
+			 "");
 	} else if (instruction->control == CONTROL_CALL || flow_step_leaves(flow, step)) {
 		TRY_ALLOC(vector_push(calls, (struct call){ instruction->target, is_tail }));
 	}
 	return NULL;
 }
 
-static struct error *examine_code(struct hazard_survey *survey, const struct code_range *range, bool in_libc,
-				  struct summary_of_function *summary)
+static struct error *examine_code(struct hazard_survey *survey, const struct code_range *range,
+				  bool in_libc, struct summary_of_function *summary)
 {
 	AUTO_VECTOR struct call_vector calls = {};
 	AUTO_FLOW struct flow flow = {};
 
 	TRY(flow_follow(survey->code, range, &flow));
 	if (flow.convention != CONVENTION_C)
-		raise_to(&summary->hazard, HAZARD_CERTAIN, "it runs Go code, whose runtime reads and moves stacks", "");
+		raise_to(&summary->hazard, HAZARD_CERTAIN,
+			 "it runs Go code, whose runtime reads and moves stacks", "");
 	if (flow.doubt)
-		raise_to(&summary->hazard, HAZARD_POSSIBLE, "not all of the code that it runs can be followed", "");
+		raise_to(&summary->hazard, HAZARD_POSSIBLE,
+			 "not all of the code that it runs can be followed", "");
 	if (flow.runs_on)
 		TRY_ALLOC(vector_push(&calls, (struct call){ range->end, true }));
 	VECTOR_FOREACH(step, &flow.steps)
 		TRY(note_step(&flow, step, in_libc, summary, &calls));
 	if (calls.count)
-		TRY_ALLOC(summary->calls = arena_copy(&survey->arena, calls.items, calls.count, sizeof(*calls.items)));
+		TRY_ALLOC(summary->calls = arena_copy(&survey->arena, calls.items, calls.count,
+						      sizeof(*calls.items)));
 	summary->call_count = calls.count;
 	return NULL;
 }
 
-static struct error *examine(struct hazard_survey *survey, uint64_t address, struct summary_of_function *summary)
+static struct error *examine(struct hazard_survey *survey, uint64_t address,
+			     struct summary_of_function *summary)
 {
 	const struct dynamic *dynamic;
 	struct code_range range;
@@ -107,26 +116,32 @@ static struct error *examine(struct hazard_survey *survey, uint64_t address, str
 	TRY(binary_dynamic(survey->code->binary, &dynamic));
 	TRY(code_range_at(survey->code, address, &range));
 	bool in_libc = dynamic->soname && library_is_part_of_libc(dynamic->soname);
-	enum function_habit habit = range.symbol ? function_habit(range.symbol->name) : HABIT_UNKNOWN;
+	enum function_habit habit =
+		range.symbol ? function_habit(range.symbol->name) : HABIT_UNKNOWN;
 
 	if (!range.end) {
-		raise_to(&summary->hazard, HAZARD_UNSEEN, "it calls code that has no symbol or unwind entry", "");
+		raise_to(&summary->hazard, HAZARD_UNSEEN,
+			 "it calls code that has no symbol or unwind entry", "");
 		return NULL;
 	}
-	if (habit == HABIT_UNWINDS || habit == HABIT_SWITCHES || (in_libc && habit != HABIT_UNKNOWN)) {
+	if (habit == HABIT_UNWINDS || habit == HABIT_SWITCHES ||
+	    (in_libc && habit != HABIT_UNKNOWN)) {
 		note_habit(summary, range.symbol->name, true);
 		return NULL;
 	}
 	return examine_code(survey, &range, in_libc, summary);
 }
 
-static struct error *summarise(struct hazard_survey *survey, uint64_t address, const struct summary_of_function **out)
+static struct error *summarise(struct hazard_survey *survey, uint64_t address,
+			       const struct summary_of_function **out)
 {
-	struct summary_of_function fresh = {}, *kept = map_find(&survey->functions, &address, sizeof(address));
+	struct summary_of_function fresh = {},
+				   *kept = map_find(&survey->functions, &address, sizeof(address));
 
 	if (!kept) {
 		TRY(examine(survey, address, &fresh));
-		TRY_ALLOC(kept = map_insert(&survey->functions, &address, sizeof(address), sizeof(*kept), NULL));
+		TRY_ALLOC(kept = map_insert(&survey->functions, &address, sizeof(address),
+					    sizeof(*kept), NULL));
 		*kept = fresh;
 	}
 	*out = kept;
@@ -142,7 +157,8 @@ static bool is_small_program(const struct binary *binary)
 
 	for (size_t i = 0; i < count; i++)
 		code_size += segments[i].executable ? segments[i].file_size : 0;
-	return code_size <= WHOLE_PROGRAM_MAX_SIZE && binary_program_header(binary, PT_INTERP, &interpreter);
+	return code_size <= WHOLE_PROGRAM_MAX_SIZE &&
+	       binary_program_header(binary, PT_INTERP, &interpreter);
 }
 
 static bool imports_only_tame_libc(const struct dynamic *dynamic)
@@ -166,7 +182,9 @@ static struct error *examine_program(struct hazard_survey *survey)
 	TRY(binary_dynamic(code->binary, &dynamic));
 	if (!is_small_program(code->binary) || !imports_only_tame_libc(dynamic))
 		return NULL;
-	for (uint64_t address = 0, next; (next = code_next_start(code, address)) > address && next != UINT64_MAX; address = next) {
+	for (uint64_t address = 0, next;
+	     (next = code_next_start(code, address)) > address && next != UINT64_MAX;
+	     address = next) {
 		const struct summary_of_function *summary;
 		struct code_range range;
 
@@ -181,11 +199,12 @@ static struct error *examine_program(struct hazard_survey *survey)
 	return NULL;
 }
 
-static struct error *queue_calls(const struct summary_of_function *summary, bool is_tail, struct map *seen,
-				 struct call_vector *queue)
+static struct error *queue_calls(const struct summary_of_function *summary, bool is_tail,
+				 struct map *seen, struct call_vector *queue)
 {
 	for (size_t i = 0; i < summary->call_count; i++) {
-		struct call call = { summary->calls[i].address, is_tail && summary->calls[i].is_tail };
+		struct call call = { summary->calls[i].address,
+				     is_tail && summary->calls[i].is_tail };
 		bool added;
 
 		TRY_ALLOC(map_insert(seen, &call, sizeof(call), 1, &added));
@@ -195,7 +214,8 @@ static struct error *queue_calls(const struct summary_of_function *summary, bool
 	return NULL;
 }
 
-struct error *hazard_of_function(struct hazard_survey *survey, uint64_t entry, enum hazard_level enough, struct hazard *out)
+struct error *hazard_of_function(struct hazard_survey *survey, uint64_t entry,
+				 enum hazard_level enough, struct hazard *out)
 {
 	AUTO_VECTOR struct call_vector queue = {};
 	AUTO_CLEAR(map_clear) struct map seen = {};
@@ -204,14 +224,17 @@ struct error *hazard_of_function(struct hazard_survey *survey, uint64_t entry, e
 	TRY_ALLOC(vector_push(&queue, (struct call){ entry, true }));
 	for (size_t i = 0; i < queue.count && out->level < enough; i++) {
 		const struct summary_of_function *summary;
-		struct hazard found = { HAZARD_UNSEEN, "it can reach too many functions to examine them all", "" };
+		struct hazard found = { HAZARD_UNSEEN,
+					"it can reach too many functions to examine them all", "" };
 
-		if (i < CALLEE_LIMIT || (survey->program == PROGRAM_SELF_CONTAINED && queue.items[i].is_tail)) {
+		if (i < CALLEE_LIMIT ||
+		    (survey->program == PROGRAM_SELF_CONTAINED && queue.items[i].is_tail)) {
 			TRY(summarise(survey, queue.items[i].address, &summary));
 			TRY(queue_calls(summary, queue.items[i].is_tail, &seen, &queue));
 			found = summary->hazard;
 			if (summary->reads_return_address && queue.items[i].is_tail)
-				raise_to(&found, HAZARD_CERTAIN, "it uses its own return address", "");
+				raise_to(&found, HAZARD_CERTAIN, "it uses its own return address",
+					 "");
 		}
 		if (found.level == HAZARD_UNSEEN && survey->program == PROGRAM_UNEXAMINED)
 			TRY(examine_program(survey));

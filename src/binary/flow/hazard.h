@@ -25,7 +25,11 @@ struct hazard_survey {
 	struct code *code;
 	struct map functions;
 	struct arena arena;
-	enum { PROGRAM_UNEXAMINED, PROGRAM_SELF_CONTAINED, PROGRAM_OPEN } program;
+	enum {
+		PROGRAM_UNEXAMINED,
+		PROGRAM_SELF_CONTAINED,
+		PROGRAM_OPEN
+	} program;
 };
 
 /* Stops at the first hazard that is at least `enough`. */

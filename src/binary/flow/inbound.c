@@ -28,10 +28,12 @@ static int compare_stretches(const void *a, const void *b)
 {
 	const struct stretch *left = a, *right = b;
 
-	return left->start != right->start ? COMPARE(left->start, right->start) : COMPARE(left->last, right->last);
+	return left->start != right->start ? COMPARE(left->start, right->start)
+					   : COMPARE(left->last, right->last);
 }
 
-const struct stretch *stretch_find(const struct stretch_vector *stretches, uint64_t start, uint64_t last)
+const struct stretch *stretch_find(const struct stretch_vector *stretches, uint64_t start,
+				   uint64_t last)
 {
 	struct stretch key = { start, last };
 
@@ -83,7 +85,8 @@ static struct error *is_accident(struct scan *scan, uint64_t from, uint64_t to, 
 
 		if (instruction_end(instruction) <= from)
 			break;
-		*out = instruction->target != to && (uint64_t)instruction->operand.displacement != to;
+		*out = instruction->target != to &&
+		       (uint64_t)instruction->operand.displacement != to;
 	}
 	return NULL;
 }
@@ -102,7 +105,8 @@ static struct error *weigh(struct scan *scan, uint64_t from, uint64_t to)
 {
 	const struct stretch *end = scan->stretches->items + scan->stretches->count;
 
-	for (struct stretch *stretch = first_near(scan, to); stretch < end && stretch->start < to; stretch++) {
+	for (struct stretch *stretch = first_near(scan, to); stretch < end && stretch->start < to;
+	     stretch++) {
 		bool is_absolute, accidental = false;
 
 		if (to > stretch->last || stretch->entered_from)
@@ -149,10 +153,12 @@ static struct error *scan_segment(struct scan *scan, const struct segment *segme
 		uint64_t left = segment->file_size - done;
 		size_t size = left < sizeof(scan->chunk) ? left : sizeof(scan->chunk);
 
-		TRY(read_exactly(binary_fd(binary), binary_path(binary), scan->chunk, size, segment->offset + done));
+		TRY(read_exactly(binary_fd(binary), binary_path(binary), scan->chunk, size,
+				 segment->offset + done));
 		find_pointers(scan, size, segment->address + done);
 		if (segment->executable)
-			instruction_find_references(binary_arch(binary), scan->chunk, size, segment->address + done, &scan->search);
+			instruction_find_references(binary_arch(binary), scan->chunk, size,
+						    segment->address + done, &scan->search);
 	}
 	return TAKE(scan->error);
 }
@@ -195,7 +201,8 @@ struct error *inbound_search(struct code *code, struct stretch_vector *stretches
 	scan->stretches = stretches;
 	scan->search = (struct reference_search){ .lowest = stretches->items[0].start + 1,
 						  .fixed_addresses = code->model.fixed_end != 0,
-						  .found = found_reference, .context = scan };
+						  .found = found_reference,
+						  .context = scan };
 	VECTOR_FOREACH(stretch, stretches)
 		add_stretch(scan, stretch);
 	for (size_t i = 0; i < count; i++)

@@ -9,7 +9,8 @@
 /* The addresses after `start`, up to and including `last`. */
 struct stretch {
 	uint64_t start, last;
-	uint64_t entered_from; /* a place that jumps there or holds such an address; 0 if none does */
+	uint64_t entered_from; /* a place that jumps there or holds such an address; 0 if none does
+				*/
 };
 
 struct stretch_vector {
@@ -20,4 +21,5 @@ struct stretch_vector {
 MUST_CHECK struct error *inbound_search(struct code *code, struct stretch_vector *stretches);
 
 /* After the search; NULL if it was not among them. */
-const struct stretch *stretch_find(const struct stretch_vector *stretches, uint64_t start, uint64_t last);
+const struct stretch *stretch_find(const struct stretch_vector *stretches, uint64_t start,
+				   uint64_t last);

@@ -14,36 +14,45 @@ static const char ending[] =
 static const char plain[] =
 	" malloc calloc realloc reallocarray free aligned_alloc memalign posix_memalign valloc "
 	"malloc_usable_size mmap mmap64 munmap mremap mprotect madvise brk sbrk "
-	"bcmp bzero explicit_bzero memchr memcmp memcpy memmem memmove mempcpy memrchr memset rawmemchr "
-	"stpcpy stpncpy strcasecmp strcasestr strcat strchr strchrnul strcmp strcoll strcpy strcspn "
+	"bcmp bzero explicit_bzero memchr memcmp memcpy memmem memmove mempcpy memrchr memset "
+	"rawmemchr "
+	"stpcpy stpncpy strcasecmp strcasestr strcat strchr strchrnul strcmp strcoll strcpy "
+	"strcspn "
 	"strdup strlen strncasecmp strncat strncmp strncpy strndup strnlen strpbrk strrchr strsep "
-	"strspn strstr strtok strtok_r wcschr wcscmp wcscpy wcslen wmemchr wmemcmp wmemcpy wmemmove "
+	"strspn strstr strtok strtok_r wcschr wcscmp wcscpy wcslen wmemchr wmemcmp wmemcpy "
+	"wmemmove "
 	"wmemset __memcpy_chk __memmove_chk __memset_chk __strcat_chk __strcpy_chk __strncpy_chk "
 	"atof atoi atol atoll strtod strtof strtol strtoll strtoul strtoull tolower toupper "
 	"snprintf sprintf vsnprintf vsprintf __snprintf_chk __sprintf_chk __vsnprintf_chk "
-	"acos asin atan atan2 cbrt ceil cos exp exp2 floor fmod hypot ldexp log log10 log2 lround pow "
+	"acos asin atan atan2 cbrt ceil cos exp exp2 floor fmod hypot ldexp log log10 log2 lround "
+	"pow "
 	"round sin sqrt tan trunc rand rand_r random srand "
 	"clock_gettime gettimeofday time getenv getpid getppid gettid getuid geteuid sched_yield "
 	"pthread_getspecific pthread_setspecific pthread_self pthread_cond_broadcast "
 	"pthread_cond_signal pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock "
 	"pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_unlock pthread_spin_lock "
-	"pthread_spin_unlock __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __errno_location "
+	"pthread_spin_unlock __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc "
+	"__errno_location "
 	"__tls_get_addr ___tls_get_addr ";
 
 static const char throwing[] =
-	" __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_throw_bad_array_new_length "
+	" __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid "
+	"__cxa_throw_bad_array_new_length "
 	"_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE pthread_exit thrd_exit "
 	"rust_begin_unwind rust_panic ";
 
-static const char unwinding[] = " _Unwind_RaiseException _Unwind_ForcedUnwind _Unwind_Resume_or_Rethrow ";
+static const char unwinding[] =
+	" _Unwind_RaiseException _Unwind_ForcedUnwind _Unwind_Resume_or_Rethrow ";
 
 static const char switching[] = " swapcontext setcontext jump_fcontext ontop_fcontext ";
 
 static const char leaving[] = " longjmp _longjmp siglongjmp __longjmp_chk _Unwind_Resume ";
 
-static const char meddling[] = " makecontext pthread_cancel backtrace _Unwind_Backtrace mcount _mcount __fentry__ ";
+static const char meddling[] =
+	" makecontext pthread_cancel backtrace _Unwind_Backtrace mcount _mcount __fentry__ ";
 
-static const char reading[] = " setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork dlopen dlmopen dlsym dlvsym dl_iterate_phdr ";
+static const char reading[] = " setjmp _setjmp sigsetjmp __sigsetjmp getcontext vfork dlopen "
+			      "dlmopen dlsym dlvsym dl_iterate_phdr ";
 
 static bool is_listed(const char *list, const char *name)
 {
@@ -84,8 +93,9 @@ bool function_never_returns(const char *name)
 
 bool library_is_part_of_libc(const char *name)
 {
-	static const char *const prefixes[] = { "libc.so", "libc.musl-", "libm.so", "libpthread.so",
-						"libdl.so", "librt.so", "ld-linux", "ld-musl-" };
+	static const char *const prefixes[] = { "libc.so",	 "libc.musl-", "libm.so",
+						"libpthread.so", "libdl.so",   "librt.so",
+						"ld-linux",	 "ld-musl-" };
 
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
 		if (text_after(name, prefixes[i]))

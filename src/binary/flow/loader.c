@@ -55,7 +55,8 @@ struct error *loader_text_relocations(struct binary *binary, struct address_vect
 
 	TRY(binary_dynamic_table(binary, &table));
 	/* Old 32-bit linkers set only DT_TEXTREL, which has no value to ask for. */
-	if (!(dynamic_table_value(table, DT_FLAGS) & DF_TEXTREL) && binary_arch(binary) != ARCH_X86_32)
+	if (!(dynamic_table_value(table, DT_FLAGS) & DF_TEXTREL) &&
+	    binary_arch(binary) != ARCH_X86_32)
 		return NULL;
 	TRY(binary_visit_relocations(binary, note_if_in_code, &search));
 	vector_sort(out, compare_addresses);
@@ -77,12 +78,14 @@ struct error *loader_allows_shadow_stack(struct binary *binary, bool *out)
 
 	if (!elf_note_next(&notes, width, &note))
 		return NULL;
-	for (struct cursor list = cursor_over(note.contents.data, note.contents.size); cursor_left(&list);) {
+	for (struct cursor list = cursor_over(note.contents.data, note.contents.size);
+	     cursor_left(&list);) {
 		uint32_t type = cursor_u32(&list);
 		uint64_t size = cursor_u32(&list);
 		struct cursor value = list;
 
-		*out |= type == GNU_PROPERTY_X86_FEATURE_1_AND && cursor_u32(&value) & GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+		*out |= type == GNU_PROPERTY_X86_FEATURE_1_AND &&
+			cursor_u32(&value) & GNU_PROPERTY_X86_FEATURE_1_SHSTK;
 		cursor_take(&list, (size + width - 1) / width * width);
 	}
 	return NULL;

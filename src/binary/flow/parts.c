@@ -13,19 +13,22 @@ static struct error *jumps_back(struct flow *flow, const struct code_range *rang
 	const struct code_range *body = &flow->parts.items[0].range;
 	struct instruction instruction;
 	bool worth_decoding = false;
-	struct reference_search search = { body->start + 1, body->end, .found = note_found, .context = &worth_decoding };
+	struct reference_search search = { body->start + 1, body->end, .found = note_found,
+					   .context = &worth_decoding };
 	struct bytes bytes;
 
 	if (range->end - range->start > FUNCTION_MAX_SIZE)
 		return NULL;
 	TRY(binary_read(flow->code->binary, range->start, range->end - range->start, &bytes));
-	instruction_find_references(flow->code->model.arch, bytes.data, bytes.size, range->start, &search);
-	for (uint64_t address = range->start; worth_decoding && !*out; address = instruction_end(&instruction)) {
+	instruction_find_references(flow->code->model.arch, bytes.data, bytes.size, range->start,
+				    &search);
+	for (uint64_t address = range->start; worth_decoding && !*out;
+	     address = instruction_end(&instruction)) {
 		TRY(code_decode(flow->code, address, range->end, &instruction));
 		if (!instruction.length)
 			break;
-		*out = instruction_is_direct_jump(&instruction) && instruction.target != body->start &&
-		       range_holds(body, instruction.target);
+		*out = instruction_is_direct_jump(&instruction) &&
+		       instruction.target != body->start && range_holds(body, instruction.target);
 	}
 	return NULL;
 }

@@ -24,16 +24,19 @@ static uint64_t target_of_item(enum arch arch, const struct known *table, uint64
 	return arch == ARCH_X86_32 ? (uint32_t)target : target;
 }
 
-static struct error *read_targets(struct table_reader *reader, const struct known *table, size_t count)
+static struct error *read_targets(struct table_reader *reader, const struct known *table,
+				  size_t count)
 {
 	struct code *code = reader->follower->flow->code;
 	struct bytes bytes;
 
 	reader->targets.count = 0;
 	TRY(binary_read(code->binary, table->number, count * table->size, &bytes));
-	for (struct cursor items = cursor_over(bytes.data, bytes.size); cursor_left(&items) >= table->size;)
-		TRY_ALLOC(vector_push(&reader->targets,
-				      target_of_item(code->model.arch, table, cursor_uint(&items, table->size))));
+	for (struct cursor items = cursor_over(bytes.data, bytes.size);
+	     cursor_left(&items) >= table->size;)
+		TRY_ALLOC(vector_push(
+			&reader->targets,
+			target_of_item(code->model.arch, table, cursor_uint(&items, table->size))));
 	reader->items_read += reader->targets.count;
 	return NULL;
 }
@@ -102,7 +105,8 @@ static bool can_change(const struct binary *binary, uint64_t address)
 	size_t count;
 	const struct segment *segments = binary_segments(binary, &count);
 
-	if (binary_program_header(binary, PT_GNU_RELRO, &frozen) && address - frozen.address < frozen.memory_size)
+	if (binary_program_header(binary, PT_GNU_RELRO, &frozen) &&
+	    address - frozen.address < frozen.memory_size)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		if (address - segments[i].address < segments[i].memory_size)
@@ -140,16 +144,19 @@ static struct error *guess_table(struct table_reader *reader, const struct known
 	TRY(sweep(reader));
 	size_t next = addresses_from(&reader->references, table->number + 1);
 
-	if (next < reader->references.count && reader->references.items[next] - table->number < size)
+	if (next < reader->references.count &&
+	    reader->references.items[next] - table->number < size)
 		size = reader->references.items[next] - table->number;
 	size /= table->size;
-	TRY(read_targets(reader, table, size < TABLE_GUESS_MAX_ITEMS ? size : TABLE_GUESS_MAX_ITEMS));
+	TRY(read_targets(reader, table,
+			 size < TABLE_GUESS_MAX_ITEMS ? size : TABLE_GUESS_MAX_ITEMS));
 	TRY(adopt_cold_targets(reader, false));
 	TRY(sweep(reader));
 	for (size_t i = 0; i < reader->targets.count; i++) {
 		uint64_t target = reader->targets.items[i];
 
-		if (!is_past_a_part(flow, target) && !(flow_marks_at(flow, target) & (MARK_START | MARK_SWEPT)))
+		if (!is_past_a_part(flow, target) &&
+		    !(flow_marks_at(flow, target) & (MARK_START | MARK_SWEPT)))
 			reader->targets.count = i;
 	}
 	return NULL;
@@ -162,11 +169,13 @@ static struct error *add_edges(struct table_reader *reader, uint64_t from, bool 
 	*added = false;
 	vector_sort(&reader->targets, compare_addresses);
 	VECTOR_FOREACH(target, &reader->targets) {
-		if (!flow_part_at(flow, *target) || (target > reader->targets.items && *target == target[-1]))
+		if (!flow_part_at(flow, *target) ||
+		    (target > reader->targets.items && *target == target[-1]))
 			continue;
 		TRY(follower_reach(reader->follower, *target));
 		TRY_ALLOC(vector_push(&flow->edges, (struct flow_edge){ from, *target }));
-		/* A table that holds only the entry is one of functions, with this one among them. */
+		/* A table that holds only the entry is one of functions, with this one among them.
+		 */
 		*added |= *target != flow->entry;
 	}
 	return NULL;
@@ -200,7 +209,8 @@ static int compare_edges(const void *a, const void *b)
 {
 	const struct flow_edge *left = a, *right = b;
 
-	return left->from != right->from ? COMPARE(left->from, right->from) : COMPARE(left->to, right->to);
+	return left->from != right->from ? COMPARE(left->from, right->from)
+					 : COMPARE(left->to, right->to);
 }
 
 static void table_reader_clear(struct table_reader *reader)

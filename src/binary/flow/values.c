@@ -35,7 +35,8 @@ static int32_t offset_in_stack(const struct tracer *tracer, const struct known *
 {
 	int64_t offset = value->number;
 
-	if (!known_is_relative_to(tracer->model, value, tracer->stack_pointer) || offset != (int32_t)offset)
+	if (!known_is_relative_to(tracer->model, value, tracer->stack_pointer) ||
+	    offset != (int32_t)offset)
 		return OFFSET_UNKNOWN;
 	return offset;
 }
@@ -49,7 +50,9 @@ static struct block *block_at(const struct tracer *tracer, uint64_t address)
 {
 	size_t index = addresses_from(&tracer->labels, address);
 
-	return index < tracer->labels.count && tracer->labels.items[index] == address ? &tracer->blocks[index] : NULL;
+	return index < tracer->labels.count && tracer->labels.items[index] == address
+		       ? &tracer->blocks[index]
+		       : NULL;
 }
 
 static void arrive(struct tracer *tracer, struct block *block, const struct machine *machine)
@@ -57,7 +60,8 @@ static void arrive(struct tracer *tracer, struct block *block, const struct mach
 	if (!block || (tracer->is_unfounded && block->is_reached && !block->is_unfounded))
 		return;
 	if (!block->is_reached)
-		*block = (struct block){ *machine, .is_reached = true, .is_unfounded = tracer->is_unfounded };
+		*block = (struct block){ *machine, .is_reached = true,
+					 .is_unfounded = tracer->is_unfounded };
 	else if (!machine_merge(&block->machine, machine) || block->is_queued)
 		return;
 	block->is_queued = true;
@@ -77,20 +81,24 @@ static bool is_link(const struct machine *machine, int reg)
 	       machine->registers[reg].reg == ARM64_LR;
 }
 
-static void annotate_link(struct tracer *tracer, struct flow_step *step, const struct machine *machine, int32_t accessed)
+static void annotate_link(struct tracer *tracer, struct flow_step *step,
+			  const struct machine *machine, int32_t accessed)
 {
 	const struct instruction *instruction = &step->instruction;
-	bool first = is_link(machine, instruction->reg), second = is_link(machine, instruction->second_reg);
+	bool first = is_link(machine, instruction->reg),
+	     second = is_link(machine, instruction->second_reg);
 	int32_t *saved = &tracer->flow->link_offset;
 
 	step->link_is_intact = is_link(machine, ARM64_LR);
 	if (instruction->operation == OPERATION_STORE && (first || second)) {
-		step->reads_return_address = accessed == OFFSET_UNKNOWN && instruction->operand.base != ARM64_SP;
+		step->reads_return_address =
+			accessed == OFFSET_UNKNOWN && instruction->operand.base != ARM64_SP;
 		if (accessed != OFFSET_UNKNOWN)
 			*saved = accessed + (second ? 8 : 0);
 	} else if (instruction->operation == OPERATION_SET) {
 		step->reads_return_address = is_link(machine, instruction->operand.base) ||
-			(accessed != OFFSET_UNKNOWN && accessed == *saved && instruction->reg != ARM64_LR);
+					     (accessed != OFFSET_UNKNOWN && accessed == *saved &&
+					      instruction->reg != ARM64_LR);
 	}
 }
 
@@ -103,7 +111,8 @@ static void annotate(struct tracer *tracer, struct flow_step *step, const struct
 	step->stack_offset = stack_offset(tracer, machine);
 	step->frame_offset = offset_in_stack(tracer, &machine->registers[tracer->frame_pointer]);
 	if (instruction->operand.in_memory) {
-		struct known address = machine_address(tracer->model, machine, &instruction->operand);
+		struct known address =
+			machine_address(tracer->model, machine, &instruction->operand);
 
 		accessed = offset_in_stack(tracer, &address);
 	}
@@ -112,7 +121,8 @@ static void annotate(struct tracer *tracer, struct flow_step *step, const struct
 	if (tracer->model->arch == ARCH_ARM64)
 		annotate_link(tracer, step, machine, accessed);
 	else
-		step->reads_return_address = accessed == 0 && instruction->operation == OPERATION_SET;
+		step->reads_return_address =
+			accessed == 0 && instruction->operation == OPERATION_SET;
 }
 
 static bool switches_stack(const struct tracer *tracer, const struct instruction *instruction,
@@ -120,8 +130,8 @@ static bool switches_stack(const struct tracer *tracer, const struct instruction
 {
 	const struct operand *source = &instruction->operand;
 	bool replaces = instruction->operation == OPERATION_SET
-		? source->in_memory || source->base != tracer->stack_pointer
-		: source->in_memory || __builtin_popcount(instruction->written) > 1;
+				? source->in_memory || source->base != tracer->stack_pointer
+				: source->in_memory || __builtin_popcount(instruction->written) > 1;
 
 	return instruction->written & register_bit(tracer->stack_pointer) && replaces &&
 	       stack_offset(tracer, after) == OFFSET_UNKNOWN;
@@ -142,7 +152,8 @@ static void leave_step(struct tracer *tracer, const struct flow_step *step, stru
 		jump_to(tracer, instruction->target, machine);
 	} else if (instruction->control == CONTROL_INDIRECT_JUMP) {
 		for (size_t i = flow_edges_from(flow, instruction->address);
-		     i < flow->edges.count && flow->edges.items[i].from == instruction->address; i++)
+		     i < flow->edges.count && flow->edges.items[i].from == instruction->address;
+		     i++)
 			jump_to(tracer, flow->edges.items[i].to, machine);
 	} else if (step->landing_pad) {
 		jump_to(tracer, step->landing_pad, machine);
@@ -155,7 +166,8 @@ static struct flow_step *step_after(const struct flow *flow, struct flow_step *s
 
 	if (!step->falls_through)
 		return NULL;
-	if (step + 1 < flow->steps.items + flow->steps.count && step[1].instruction.address == address)
+	if (step + 1 < flow->steps.items + flow->steps.count &&
+	    step[1].instruction.address == address)
 		return step + 1;
 	return flow_step_at(flow, address);
 }
@@ -178,7 +190,9 @@ static struct error *trace_block(struct tracer *tracer, uint64_t address, struct
 		if (!step || !(flow_marks_at(flow, step->instruction.address) & MARK_LABEL))
 			continue;
 		if (after_call)
-			TRY_ALLOC(vector_push(&tracer->after_calls, (struct arrival){ step - flow->steps.items, machine }));
+			TRY_ALLOC(
+				vector_push(&tracer->after_calls,
+					    (struct arrival){ step - flow->steps.items, machine }));
 		else
 			jump_to(tracer, step->instruction.address, &machine);
 		break;
@@ -193,7 +207,8 @@ static void arrive_after_calls(struct tracer *tracer)
 		uint64_t address = tracer->flow->steps.items[arrival->step].instruction.address;
 		struct block *block = block_at(tracer, address);
 		int32_t ours = stack_offset(tracer, &arrival->machine);
-		int32_t theirs = block && block->is_reached ? stack_offset(tracer, &block->machine) : ours;
+		int32_t theirs =
+			block && block->is_reached ? stack_offset(tracer, &block->machine) : ours;
 
 		if (ours == theirs || ours == OFFSET_UNKNOWN || theirs == OFFSET_UNKNOWN)
 			jump_to(tracer, address, &arrival->machine);
@@ -209,7 +224,8 @@ static struct error *settle(struct tracer *tracer, size_t *passes_left)
 				continue;
 			tracer->blocks[i].is_queued = false;
 			tracer->queued_count--;
-			TRY(trace_block(tracer, tracer->labels.items[i], tracer->blocks[i].machine));
+			TRY(trace_block(tracer, tracer->labels.items[i],
+					tracer->blocks[i].machine));
 		}
 		if (!tracer->queued_count || tracer->after_calls.count > LABEL_LIMIT)
 			arrive_after_calls(tracer);
@@ -257,7 +273,9 @@ static void tracer_clear(struct tracer *tracer)
 struct error *flow_trace_values(struct flow *flow)
 {
 	const struct machine_model *model = &flow->code->model;
-	AUTO_CLEAR(tracer_clear) struct tracer tracer = { flow, model, arch_stack_pointer(model->arch), arch_frame_pointer(model->arch) };
+	AUTO_CLEAR(tracer_clear)
+	struct tracer tracer = { flow, model, arch_stack_pointer(model->arch),
+				 arch_frame_pointer(model->arch) };
 	bool settled = false;
 
 	VECTOR_FOREACH(step, &flow->steps) {
