@@ -31,13 +31,10 @@ static struct error *ask_for_filter(struct session *session, struct arming *armi
 	return NULL;
 }
 
-struct error *session_announce(struct session *session, struct arming *arming)
+static struct error *announce(struct session *session, struct arming *arming)
 {
 	struct sink *front = session->front, *sink = session->sink;
 
-	if (arming->announced)
-		return NULL;
-	arming->announced = true;
 	for (size_t i = 0; i < arming->event_count; i++)
 		TRY(describe(session, arming, &arming->events[i].stream));
 	TRY(arming_prepare_decoders(arming));
@@ -48,6 +45,15 @@ struct error *session_announce(struct session *session, struct arming *arming)
 	for (size_t i = 0; i < arming->event_count; i++)
 		TRY(ask_for_filter(session, arming, i));
 	return NULL;
+}
+
+struct error *session_announce(struct session *session, struct arming *arming)
+{
+	struct error *error = arming->announced ? NULL : announce(session, arming);
+
+	arming->announced = true;
+	arming->was_refused = error;
+	return error;
 }
 
 static struct error *note_command(struct session *session, const struct target_id *command)

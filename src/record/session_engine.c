@@ -1,5 +1,6 @@
 /* Which engine records, and what tells the session about tasks beside it. */
 #include "record/neighbours.h"
+#include "record/perf_engine.h"
 #include "record/session_state.h"
 #include "record/tracefs_engine.h"
 
@@ -23,9 +24,21 @@ static struct engine_settings settings_for(struct session *session, const struct
 
 static struct error *learn_targets(struct session *session, const struct arming *arming)
 {
-	VECTOR_FOREACH(target, &arming->targets)
-		TRY(task_table_learn_target(&session->tasks, *target));
+	VECTOR_FOREACH(target, &arming->targets) {
+		const struct target_id *id = &session->tasks.targets.items[*target].id;
+		const struct task *first = task_table_find(&session->tasks, id->pid);
+
+		/* The command is known, and has no descendants yet. */
+		if (id->kind != TARGET_PROCESS || !first || !first->process->awaits_exec)
+			TRY(task_table_learn_target(&session->tasks, *target));
+	}
 	return NULL;
+}
+
+static struct error *learn_everyone(struct session *session)
+{
+	session->tasks.follows_strangers = true;
+	return task_table_learn_all(&session->tasks);
 }
 
 static struct error *try_feed(struct session *session, engine_opener *open_feed,
@@ -45,7 +58,14 @@ static struct error *start_feed(struct session *session, struct engine_settings 
 	AUTO(error_free) struct error *error = NULL;
 
 	settings.buffer_size = 0;
-	error = try_feed(session, tracefs_task_feed_open, &settings);
+	/* perf's feed is better: it tells each change of namespace, and each mapping. */
+	error = try_feed(session, perf_task_feed_open, &settings);
+	if (error && error->kind != ERROR_NO_MEMORY) {
+		notify(settings.notifier, NOTICE_DETAIL, "forks and execs come from tracefs: %s",
+		       error->message);
+		error_free(error);
+		error = try_feed(session, tracefs_task_feed_open, &settings);
+	}
 	if (error && error->kind == ERROR_NO_MEMORY)
 		return TAKE(error);
 	if (error)
@@ -66,10 +86,7 @@ static struct error *track_tasks_for_tracefs(struct session *session, struct arm
 		TRY(start_feed(session, *settings));
 	arming->kernel_keeps_scope =
 		!session->task_feed && is_filtered && arming->targets.count == 1;
-	if (is_filtered)
-		return learn_targets(session, arming);
-	session->tasks.follows_strangers = true;
-	return task_table_learn_all(&session->tasks);
+	return is_filtered ? learn_targets(session, arming) : learn_everyone(session);
 }
 
 static struct error *foreign_pids(void)
@@ -82,6 +99,12 @@ static struct error *foreign_pids(void)
 	return error_hint(error, "or give -a, to record every process without its PID");
 }
 
+static struct error *arm_engine(const struct arming *arming)
+{
+	return arming->engine->operations->arm(arming->engine, arming->engine_events,
+					       arming->event_count);
+}
+
 static struct error *start_tracefs(struct session *session, struct arming *arming)
 {
 	struct engine_settings settings = settings_for(session, arming);
@@ -89,19 +112,66 @@ static struct error *start_tracefs(struct session *session, struct arming *armin
 
 	if (!has_pids && arming->targets.count)
 		return foreign_pids();
-	arming->is_tracefs = true;
 	TRY(tracefs_engine_open(&settings, &arming->engine));
 	TRY(session_announce(session, arming));
 	if (has_pids)
 		TRY(track_tasks_for_tracefs(session, arming, &settings));
-	TRY(arming->engine->operations->arm(arming->engine, arming->engine_events,
-					    arming->event_count));
-	if (arming->is_wide)
+	TRY(arm_engine(arming));
+	arming->is_tracefs = true;
+	return arming->is_wide ? NULL : neighbours_report(&session->tasks, arming, settings.notifier);
+}
+
+static struct error *start_perf(struct session *session, struct arming *arming)
+{
+	struct engine_settings settings = settings_for(session, arming);
+
+	TRY(perf_engine_open(&settings, &arming->engine));
+	TRY(session_announce(session, arming));
+	/* Before, for those that end at once; after, for those that were forked in between. */
+	if (!arming->is_wide)
+		TRY(learn_targets(session, arming));
+	TRY(arm_engine(arming));
+	return arming->is_wide ? learn_everyone(session) : learn_targets(session, arming);
+}
+
+/* Takes over the first engine's error. */
+static struct error *fall_back(struct session *session, struct arming *arming, bool to_tracefs,
+			       struct error *cause)
+{
+	AUTO(error_free) struct error *first = cause;
+	const char *name = to_tracefs ? "perf" : "tracefs";
+	struct error *second;
+
+	if (first->kind == ERROR_NO_MEMORY || arming->was_refused ||
+	    (!to_tracefs && first->kind != ERROR_BUSY))
+		return TAKE(first);
+	if (arming->engine)
+		engine_destroy(TAKE(arming->engine));
+	second = (to_tracefs ? start_tracefs : start_perf)(session, arming);
+	if (!second) {
+		notify(session->options.notifier, NOTICE_INFO, "the %s engine cannot be used: %s", name,
+		       first->message);
 		return NULL;
-	return neighbours_report(&session->tasks, arming, settings.notifier);
+	}
+	if (arming->was_refused)
+		return second;
+	first = error_hint(first, "nor can the %s engine be used: %s", to_tracefs ? "tracefs" : "perf",
+			   second->message);
+	error_free(second);
+	return TAKE(first);
 }
 
 struct error *session_start_engine(struct session *session, struct arming *arming)
 {
-	return start_tracefs(session, arming);
+	enum engine_choice choice = session->options.engine;
+	/* Only perf spares other processes, and only its PIDs are good in any PID namespace. */
+	bool prefers_perf = !arming->is_wide || !in_initial_pid_namespace();
+	struct error *error;
+
+	if (choice == ENGINE_TRACEFS || session->options.reader == READER_TEXT)
+		return start_tracefs(session, arming);
+	if (choice == ENGINE_PERF)
+		return start_perf(session, arming);
+	error = (prefers_perf ? start_perf : start_tracefs)(session, arming);
+	return error ? fall_back(session, arming, prefers_perf, error) : NULL;
 }
