@@ -34,3 +34,19 @@ uint64_t source_scope_settle(struct source_scope *scope, const struct spec *spec
 MUST_CHECK struct error *source_scope_read(struct source_scope *scope,
 					   const struct spec_argument *operand,
 					   struct argument_vector *out);
+
+/* What `vars` shows of one variable. Strings live in the set's arena. */
+struct source_variable {
+	const char *name, *type;
+	const char *kind;     /* "parameter", "local" or "global" */
+	const char *location; /* as a probe would fetch it, or NULL */
+	const char *why;      /* or why it cannot be had: "optimised out" */
+};
+
+struct source_variables {
+	VECTOR_OF(struct source_variable);
+};
+
+/* Appends the parameters and locals, and with `globals` those of the place's own unit. */
+MUST_CHECK struct error *source_scope_list(struct source_scope *scope, bool globals,
+					   struct source_variables *out);

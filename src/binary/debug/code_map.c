@@ -1,0 +1,231 @@
+#include "binary/debug/code_map.h"
+
+#include "binary/names.h"
+
+#define NO_RANGE SIZE_MAX
+
+/* A function's entry whose children are being walked; `instance` is NULL if it has no code. */
+struct open_scope {
+	size_t depth;
+	struct instance *instance;
+};
+
+void code_map_free(struct code_map *map)
+{
+	if (!map)
+		return;
+	vector_clear(&map->instances);
+	vector_clear(&map->ranges);
+	free(map);
+}
+DEFINE_AUTO(struct code_map *, code_map_free)
+
+/* Where the code is entered: by default, its first range, which for a split function is hot. */
+static bool find_entry(struct debug_info *info, Dwarf_Die *die, uint64_t *entry)
+{
+	struct die_ranges ranges = { info, *die };
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (dwarf_formaddr(dwarf_attr(die, DW_AT_entry_pc, &attribute), entry) == 0)
+		return true;
+	if (!die_ranges_next(&ranges))
+		return false;
+	*entry = ranges.start;
+	if (dwarf_formudata(dwarf_attr(die, DW_AT_entry_pc, &attribute), &offset) == 0)
+		*entry += offset;
+	return true;
+}
+
+static struct instance *add_instance(struct debug_info *info, struct code_map *map, Dwarf_Die *die,
+				     struct instance *parent)
+{
+	uint64_t entry;
+
+	if (!find_entry(info, die, &entry) || !is_live_code(info->layout, entry))
+		return NULL;
+
+	struct instance *instance = arena_alloc(&info->arena, 1, sizeof(*instance));
+
+	if (!debug_try_alloc(info, instance && vector_push(&map->instances, instance)))
+		return NULL;
+	*instance = (struct instance){ *die, entry, parent, parent ? parent->real : instance,
+				       map->unit };
+	if (parent) {
+		instance->next_copy = instance->real->next_copy;
+		instance->real->next_copy = instance;
+	}
+	for (struct die_ranges ranges = { info, *die }; die_ranges_next(&ranges);)
+		if (ranges.start < ranges.end && is_live_code(info->layout, ranges.start))
+			debug_try_alloc(info, vector_push(&map->ranges,
+							  (struct instance_range){
+								  ranges.start, ranges.end,
+								  instance, map->ranges.count }));
+	return instance;
+}
+
+static bool may_hold_functions(struct die_walk *walk)
+{
+	switch (walk->tag) {
+	case DW_TAG_subprogram:
+		return !dwarf_hasattr(&walk->die, DW_AT_declaration);
+	case DW_TAG_inlined_subroutine:
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void find_instances(struct debug_info *info, struct debug_unit *unit, struct code_map *map)
+{
+	AUTO_VECTOR VECTOR(struct open_scope) scopes = {};
+	bool is_c = unit_is_c(&unit->root);
+
+	for (struct die_walk walk = die_walk_under(info, &unit->root); die_walk_next(&walk);) {
+		bool inlined = walk.tag == DW_TAG_inlined_subroutine;
+		bool is_function = inlined || walk.tag == DW_TAG_subprogram;
+
+		walk.descend = (is_function || walk.tag == DW_TAG_lexical_block || !is_c) &&
+			       may_hold_functions(&walk);
+		while (scopes.count && scopes.items[scopes.count - 1].depth >= walk.depth)
+			scopes.count--;
+		if (!is_function || !walk.descend)
+			continue;
+
+		struct instance *parent =
+			scopes.count ? scopes.items[scopes.count - 1].instance : NULL;
+		struct open_scope scope = { walk.depth };
+
+		if (!inlined)
+			scope.instance = add_instance(info, map, &walk.die, NULL);
+		else if (parent)
+			scope.instance = add_instance(info, map, &walk.die, parent) ?: parent;
+		debug_try_alloc(info, vector_push(&scopes, scope));
+	}
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct instance_range *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->order, b->order);
+}
+
+/* The nearest range from `index` back that reaches past the address. */
+static size_t covering_range(const struct code_map *map, size_t index, uint64_t address)
+{
+	while (index != NO_RANGE && map->ranges.items[index].end <= address)
+		index = map->ranges.items[index].enclosing;
+	return index;
+}
+
+struct code_map *code_map_of(struct debug_info *info, struct debug_unit *unit)
+{
+	if (unit->code || !debug_unit_open(info, unit))
+		return unit->code;
+
+	AUTO(code_map_free) struct code_map *map = calloc(1, sizeof(*map));
+
+	if (!debug_try_alloc(info, map))
+		return NULL;
+	map->unit = unit;
+	find_instances(info, unit, map);
+	if (info->failure)
+		return NULL;
+	vector_sort(&map->ranges, compare_ranges);
+	for (size_t i = 0; i < map->ranges.count; i++)
+		map->ranges.items[i].enclosing =
+			covering_range(map, i - 1, map->ranges.items[i].start);
+	return unit->code = TAKE(map);
+}
+
+struct instance *code_map_find(const struct code_map *map, uint64_t address)
+{
+	size_t index =
+		covering_range(map, VECTOR_COUNT_UP_TO(&map->ranges, start, address) - 1, address);
+
+	return index == NO_RANGE ? NULL : map->ranges.items[index].instance;
+}
+
+struct instance *instance_at(struct debug_info *info, uint64_t address)
+{
+	struct debug_unit *unit = debug_unit_at(info, address);
+	struct code_map *map = unit ? code_map_of(info, unit) : NULL;
+
+	return map ? code_map_find(map, address) : NULL;
+}
+
+static unsigned int small_number(struct debug_info *info, Dwarf_Die *die, int name)
+{
+	uint64_t value;
+
+	return die_number(info, die, name, &value) ? value : 0;
+}
+
+static void describe(struct debug_info *info, struct debug_unit *unit, Dwarf_Die *origin,
+		     struct description *out)
+{
+	out->name = die_name(info, origin);
+	out->linkage_name = die_linkage_name(info, origin);
+	out->file = die_file(info, origin, DW_AT_decl_file);
+	out->line = small_number(info, origin, DW_AT_decl_line);
+	out->column = small_number(info, origin, DW_AT_decl_column);
+
+	/* GCC gives no linkage name to what C++ keeps within one file. */
+	if (out->name && !out->linkage_name && !unit_is_c(&unit->root) &&
+	    dwarf_srclang(&unit->root) != DW_LANG_Go) {
+		AUTO_STRBUF struct strbuf name = {};
+
+		die_qualified_name(info, origin, &name);
+		out->name = arena_strdup(&info->arena, strbuf_text(&name));
+		debug_try_alloc(info, out->name && !name.failed);
+	}
+}
+
+const struct description *instance_describe(struct debug_info *info, struct instance *instance)
+{
+	static const struct description unknown;
+	bool added;
+
+	if (instance->description)
+		return instance->description;
+
+	Dwarf_Die origin = die_origin(info, &instance->die);
+	struct description *description =
+		map_insert(&info->descriptions, &origin.addr, sizeof(origin.addr),
+			   sizeof(*description), &added);
+
+	if (!description) {
+		debug_try_alloc(info, false);
+		return &unknown;
+	}
+	if (added)
+		describe(info, instance->unit, &origin, description);
+	if (instance->parent) {
+		instance->call_file = die_file(info, &instance->die, DW_AT_call_file);
+		instance->call_line = small_number(info, &instance->die, DW_AT_call_line);
+	}
+	if (!info->failure)
+		return instance->description = description;
+	if (added)
+		map_remove(&info->descriptions, description);
+	return &unknown;
+}
+
+const char *description_name(const struct description *description)
+{
+	/* In C, a linkage name is a library's internal alias: __GI___libc_malloc. */
+	if (description->linkage_name &&
+	    (name_is_mangled(description->linkage_name) || !description->name))
+		return description->linkage_name;
+	return description->name ?: "";
+}
