@@ -1,14 +1,28 @@
 #include "record/event_format.h"
 
+#include <errno.h>
 #include <event-parse.h>
 #include <pthread.h>
 
 #include "base/strbuf.h"
+#include "record/text_scan.h"
 
 DEFINE_AUTO(struct tep_handle *, tep_free)
 
 /* libtraceevent's parser keeps its position in global variables. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* libtraceevent cannot read "char[][N]", the type of an array of strings; the size says as much. */
+static void copy_layout(struct strbuf *out, const char *text, size_t length)
+{
+	struct scan rest = { text, text + length };
+
+	for (; scan_past(&rest, "[]["); text = rest.next) {
+		strbuf_add(out, text, rest.next - 1 - text);
+		scan_past(&rest, "]");
+	}
+	strbuf_add(out, text, rest.end - text);
+}
 
 static struct error *parse_layout(struct tep_handle *tep, const char *text, struct tep_event **out)
 {
@@ -17,14 +31,15 @@ static struct error *parse_layout(struct tep_handle *tep, const char *text, stru
 	enum tep_errno result;
 
 	/* How to print the event is the larger part to parse, and of no use here. */
-	strbuf_add(&layout, text, printing ? (size_t)(printing - text) : strlen(text));
+	copy_layout(&layout, text, printing ? (size_t)(printing - text) : strlen(text));
 	strbuf_puts(&layout, "\nprint fmt: \"\"\n");
 	TRY(strbuf_check(&layout));
 
 	pthread_mutex_lock(&parser_lock);
+	errno = 0;
 	result = tep_parse_format(tep, out, strbuf_text(&layout), layout.length, "nsprobe");
 	pthread_mutex_unlock(&parser_lock);
-	if (result == TEP_ERRNO__MEM_ALLOC_FAILED)
+	if (result && errno == ENOMEM)
 		return error_no_memory();
 	if (result || !*out)
 		return error_new(ERROR_BAD_DATA, "cannot parse the event's format");

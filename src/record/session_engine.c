@@ -118,7 +118,8 @@ static struct error *start_tracefs(struct session *session, struct arming *armin
 		TRY(track_tasks_for_tracefs(session, arming, &settings));
 	TRY(arm_engine(arming));
 	arming->is_tracefs = true;
-	return arming->is_wide ? NULL : neighbours_report(&session->tasks, arming, settings.notifier);
+	return arming->is_wide ? NULL
+			       : neighbours_report(&session->tasks, arming, settings.notifier);
 }
 
 static struct error *start_perf(struct session *session, struct arming *arming)
@@ -149,14 +150,14 @@ static struct error *fall_back(struct session *session, struct arming *arming, b
 		engine_destroy(TAKE(arming->engine));
 	second = (to_tracefs ? start_tracefs : start_perf)(session, arming);
 	if (!second) {
-		notify(session->options.notifier, NOTICE_INFO, "the %s engine cannot be used: %s", name,
-		       first->message);
+		notify(session->options.notifier, NOTICE_INFO, "the %s engine cannot be used: %s",
+		       name, first->message);
 		return NULL;
 	}
 	if (arming->was_refused)
 		return second;
-	first = error_hint(first, "nor can the %s engine be used: %s", to_tracefs ? "tracefs" : "perf",
-			   second->message);
+	first = error_hint(first, "nor can the %s engine be used: %s",
+			   to_tracefs ? "tracefs" : "perf", second->message);
 	error_free(second);
 	return TAKE(first);
 }

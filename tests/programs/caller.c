@@ -3,12 +3,11 @@
  * line it prints "done N", counting from 1.
  *
  *   work N      work(0) to work(N - 1)        threads T N   the same in each of T threads
- *   fork N      the same in a child           orphan N      in a grandchild, once its parent is gone
- *   say A B     say(A, 7, B); "-" is NULL     malloc N      N blocks of 4242 bytes
- *   name NAME   renames the thread            load LIB N    dlopen, then N calls of its work()
- *   exec ARG... runs itself again             exit STATUS
- *   hop N       work(), moving to the next CPU each time
- *   forever     work() until it is killed     pause
+ *   fork N      the same in a child           orphan N      in a grandchild, once its parent is
+ * gone say A B     say(A, 7, B); "-" is NULL     malloc N      N blocks of 4242 bytes name NAME
+ * renames the thread            load LIB N    dlopen, then N calls of its work() exec ARG... runs
+ * itself again             exit STATUS hop N       work(), moving to the next CPU each time forever
+ * work() until it is killed     pause
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -60,7 +59,8 @@ static void in_threads(long thread_count, long count)
 	pthread_t threads[MOST_THREADS];
 
 	for (long i = 0; i < thread_count; i++) {
-		if (i == MOST_THREADS || pthread_create(&threads[i], NULL, work_often, (void *)count))
+		if (i == MOST_THREADS ||
+		    pthread_create(&threads[i], NULL, work_often, (void *)count))
 			abort();
 	}
 	for (long i = 0; i < thread_count; i++)
