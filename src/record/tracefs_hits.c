@@ -102,7 +102,7 @@ static struct error *read_one_record(struct hit_source *source, size_t *size)
 
 	if (first > 0)
 		rest = read(source->text_fd, source->text + 1, source->record_limit - 1);
-	if (rest < 0 || (first < 0 && errno != EAGAIN && errno != EINTR && errno != ENODEV))
+	if (rest < 0 || (first < 0 && errno != EAGAIN && errno != EINTR))
 		return error_errno(errno, "cannot read trace_pipe");
 	*size = first > 0 ? first + rest : 0;
 	return NULL;

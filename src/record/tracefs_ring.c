@@ -66,8 +66,7 @@ static struct error *read_page(struct tracefs_ring *ring)
 	ssize_t size = read(ring->fd, ring->pages, ring->page_size);
 	struct cursor header;
 
-	/* ENODEV: the CPU has never been online. */
-	if (size < 0 && errno != EAGAIN && errno != EINTR && errno != ENODEV)
+	if (size < 0 && errno != EAGAIN && errno != EINTR)
 		return error_errno(errno, "cannot read trace_pipe_raw");
 	ring->filled = size < 0 ? 0 : size;
 	header = cursor_over(ring->pages, ring->filled);

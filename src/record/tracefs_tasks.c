@@ -147,10 +147,6 @@ static struct error *add_source(struct task_feed *feed, unsigned int cpu)
 	source->feed = feed;
 	feed->engine.sources.items[feed->engine.sources.count++] = &source->source;
 	TRY(tracefs_ring_open(&source->ring, feed->instance, cpu, NULL));
-
-	/* The ring of a CPU that has never been online is always "ready". */
-	if (read(source->ring.fd, source->text, 1) < 0 && errno == ENODEV)
-		return NULL;
 	if (epoll_ctl(feed->engine.wake_fd, EPOLL_CTL_ADD, source->ring.fd, &readable))
 		return error_errno(errno, "cannot watch the ring of CPU %u", cpu);
 	return NULL;

@@ -1,0 +1,184 @@
+nsprobe-record(1)
+
+# NAME
+
+nsprobe-record - collect the hits of probes that add defined
+
+# SYNOPSIS
+
+*nsprobe record* [*-e* _PATTERN_]... [_SCOPE_] [_OUTPUT_] [*--* _CMD_...]
+
+# DESCRIPTION
+
+Arms the probes of *nsprobe-add*(1) and shows their hits in time order, a line for
+each. *nsprobe-output*(7) has the other views, the formats and the JSON keys. The
+probes stay defined afterwards. All but *-e* applies to *nsprobe-trace*(1) too.
+
+Once every probe is armed, one line that starts with *nsprobe: recording* goes to
+stderr, even with *-q*. A script can wait for it. Only then does _CMD_ start.
+
+# OPTIONS
+
+*-e*, *--event* _PATTERN_
+	Record only the events that match [_GROUP_*:*]_EVENT_, with globs. May be
+	repeated. The default is all of nsprobe's.
+
+*-c* _NAME_, *--pod* _POD_, *--target-ns* _PID_, *-p* _PID_
+	Record these targets, not those that the probes were added for. Each may
+	be repeated.
+
+*-a*, *--all-processes*
+	Record every process that runs the file, other than nsprobe itself.
+
+*--follow*
+	Wait for each container or pod that is named, and arm it again whenever
+	it restarts. See FOLLOWING.
+
+*--duration* _TIME_
+	End this long after the probes were first armed: *500ms*, *10s*, *2m*.
+
+*--max-events* _N_
+	End after exactly _N_ events.
+
+*--engine* *auto*|*tracefs*|*perf*
+	See ENGINES.
+
+*--reader* *raw*|*text*
+	Read *trace_pipe_raw*, as is the default, or *trace_pipe*. Either implies
+	*--engine tracefs*.
+
+*--buffer-size* _SIZE_
+	The size of each CPU's ring, from 4K to 4G. With tracefs the default is
+	16M, shrinking to 2M as the number of CPUs grows from 8 to 64. A hit with
+	one argument takes 28 bytes there.
+
+# SCOPE
+
+Each probe has a scope of its own, and hits from outside it are left out.
+
+[[ *the probe was added for*
+:[ *its scope*
+|  *-c*, *--pod*
+:  the container: all its threads, children and latecomers
+|  *--target-ns*
+:  every process while it is in that mount namespace
+|  *-p*
+:  that process and its descendants, present and future
+|  no target, and _CMD_ is given
+:  _CMD_ and its descendants
+|  no target
+:  every process
+
+With a target, _CMD_ only drives or times the recording. A probe whose targets have
+all gone is left out with a warning.
+
+An event's *pid* and *tid* are as nsprobe's caller sees them. Its *ns_pid* is read
+from /proc, so it is null for a process in a container that ends within a
+millisecond or so, or within 20 while hits are pouring in.
+
+No hit is put down to a container on a guess. With CAP_PERFMON, nsprobe is told of
+each change of namespace. Without, it follows forks, and the moves between cgroups
+that *runc exec* and its like make, and asks /proc about the rest. A process that
+could have entered the target in another way, as *nsenter*(1) does, but ended before
+it could be looked at, is _unplaced_: its hits are counted, reported and left out.
+
+# ENGINES
+
+*perf*
+	Opens the probes for each thread in scope, so that no other process is
+	slowed. Its PIDs are right in any PID namespace, so it works from a sidecar.
+	It can miss the first moments, at most 100 ms, of a process that joins a
+	container later; the summary says when one did.
+
+*tracefs*
+	Uses a tracefs instance of its own. It misses nothing, but every process
+	that runs the file pays for each hit, in scope or not; nsprobe names the
+	other containers that do. Outside the host's PID namespace it works only
+	for every process, and without PIDs.
+
+*auto*
+	*perf* where the scope is narrower than the machine and perf_event_open is
+	permitted; otherwise *tracefs*. One event cannot serve both engines at
+	once, so if another run has it through one, that one is used.
+
+The text reader gives the events of the raw one, with times rounded to a
+microsecond, at several times the cost. It takes one record at a time from the
+kernel, so a target's string cannot pass for another line. Where a string imitates
+the fields after it, and the line reads in more than one way, the values from the
+first string to the last are null. A line longer than a page may count as lost.
+
+# ENDING
+
+A run ends on SIGINT, SIGTERM or SIGHUP (unless that is ignored, as under
+*nohup*(1)), when its output pipe is closed, at *--duration*, *--max-events* or
+*--max-size*, when _CMD_ ends, or when the last target does. It then writes out all
+that the rings hold, says how many events were seen and lost, and disarms. That
+takes about 40 ms for each event, so it comes last, with progress on a terminal.
+
+A first signal never cuts the draining short. Another, half a second or more later,
+ends nsprobe at once; the probes are still disarmed.
+
+A signal that ends the run is passed on to _CMD_. If _CMD_ has not ended a second
+after the run has (at once, for *--duration*), it is sent SIGTERM.
+
+If nothing was hit, nsprobe gives the likely reason: the file was not mapped, its
+code was moved to huge pages, the hits came from outside the scope or were filtered
+out, or the function did not run.
+
+# LOST EVENTS
+
+The traced process never waits for nsprobe. When hits outrun the output, the kernel
+drops some. Each gap is shown where it falls, and events and losses add up to the
+number of hits. With tracefs, a container or namespace as the scope, and busy
+neighbours, the losses include the neighbours' hits: whose they were is lost with
+them.
+
+To lose none, give a larger *--buffer-size*, narrow the run with *--filter*, or write
+a recording with *-o*.
+
+If the output fails, as on a full disk, the run ends with status 1, and what was
+written stays readable.
+
+# FOLLOWING
+
+*--follow* looks for the named containers 20 times a second, so a container's first
+moments are not traced. *trace* resolves its specs anew each time, so a new image
+works; *record* only moves the scope of the probes that exist. A container that
+cannot be probed is tried for five seconds, in case its entry point has yet to exec
+the program, and is then left with a warning until it restarts.
+
+# EXIT STATUS
+
+*0*
+	The run ended in one of the ways above. With _CMD_, the status is that of
+	_CMD_, or 128 plus the signal that killed it; but dying of the SIGTERM that
+	nsprobe sent it gives 0.
+
+*1*
+	Nothing could be armed, _CMD_ could not be run, or the output failed.
+
+*2*
+	Wrong usage.
+
+# EXAMPLES
+
+```
+nsprobe add --target-ns 4242 -x /lib64/libc.so.6 'malloc size=$arg1:u64'
+nsprobe record --max-events 100
+nsprobe record -e 'probe_libc:*' --duration 10s -o malloc.dat
+nsprobe del probe_libc:malloc
+```
+
+From a script:
+
+```
+nsprobe record --json >events.json 2>log &
+until grep -q '^nsprobe: recording' log; do sleep 0.1; done
+run-the-test
+kill $! && wait $!
+```
+
+# SEE ALSO
+
+*nsprobe*(1), *nsprobe-add*(1), *nsprobe-trace*(1), *nsprobe-report*(1),
+*nsprobe-output*(7)
