@@ -26,6 +26,7 @@ static struct error *open_session(struct live_run *run)
 {
 	const struct record_options *recording = &run->recording;
 	struct session_options options = {
+		.claim = run->claim,
 		.engine = recording->engine,
 		.reader = recording->reader,
 		.buffer_size = recording->buffer_size,
@@ -35,8 +36,6 @@ static struct error *open_session(struct live_run *run)
 		.notifier = &run->command->notifier,
 	};
 
-	TRY(live_run_claim(run));
-	options.claim = run->claim;
 	TRY(signals_catch());
 	return session_open(&options, run->sink, &run->session);
 }
@@ -46,6 +45,7 @@ static struct error *arm_batch(struct live_run *run, const struct target_vector 
 {
 	struct session_scope scope = {
 		.all_processes = run->recording.all_processes,
+		.needs_breakpoints = batch->needs_breakpoints,
 		.command = run->workload.pid && !run->workload.started ? &run->workload.id : NULL,
 	};
 	AUTO_VECTOR VECTOR(struct target_id) named = {};
@@ -80,7 +80,7 @@ struct error *live_run_disarm(struct live_run *run, struct batch *batch)
 		TRY(session_disarm(run->session, batch->events.items));
 	batch->armed = false;
 	VECTOR_FOREACH(event, &batch->events) {
-		if (run->events_are_temporary)
+		if (run->events_are_temporary && !batch->needs_breakpoints)
 			TRY(uninstall_temporary(run->claim, event));
 	}
 	return NULL;
@@ -230,6 +230,8 @@ struct error *live_run(struct live_run *run)
 	TRY(output_open(&run->output, command, true, &run->sink));
 	if (command->program)
 		TRY(workload_prepare(&run->workload, command->program));
+	if (run->recording.follow)
+		TRY(live_run_claim(run));
 	TRY(run->recording.follow ? open_session(run) : arm_named_targets(run));
 	TRY(record(run, &state));
 	deadline = monotonic_ns() + (state == SESSION_TIME_UP ? 0 : COMMAND_GRACE_NS);

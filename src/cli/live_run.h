@@ -9,7 +9,7 @@
 /* Events that are armed, and disarmed, together. */
 struct batch {
 	struct event_list events;
-	bool text_was_moved; /* a uprobe would never fire */
+	bool needs_breakpoints; /* and so is not in tracefs */
 
 	/* With --follow: */
 	struct target_id target;

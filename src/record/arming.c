@@ -113,6 +113,7 @@ struct error *arming_plan(struct arming *arming, struct task_table *tasks,
 	if (!count)
 		return error_new(ERROR_NOT_FOUND, "there is no event to record");
 	arming->given = events;
+	arming->needs_breakpoints = scope->needs_breakpoints;
 	arming->events = arena_alloc(&arming->arena, count, sizeof(*arming->events));
 	arming->engine_events = arena_alloc(&arming->arena, count, sizeof(*arming->engine_events));
 	TRY_ALLOC(arming->events && arming->engine_events);

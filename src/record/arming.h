@@ -35,8 +35,9 @@ struct arming {
 
 	struct engine *engine; /* NULL once disarmed */
 	bool has_command;      /* one of `targets` is the scope's command */
+	bool needs_breakpoints;
 	bool announced, is_tracefs, stopped;
-	bool was_refused; /* by the sink or a decoder, so another engine would not help */
+	bool was_refused;	 /* by the sink or a decoder, so another engine would not help */
 	bool kernel_keeps_scope; /* no hit from outside the one target reaches the rings */
 	struct arena arena;
 };

@@ -13,8 +13,6 @@ enum engine_choice {
 	ENGINE_AUTO,
 	ENGINE_TRACEFS,
 	ENGINE_PERF,
-	ENGINE_BREAKPOINTS, /* for text that is no longer the file's; the events are not installed
-			     */
 };
 
 enum reader_choice {
@@ -24,7 +22,7 @@ enum reader_choice {
 
 /* All that it points to is borrowed, and must outlive the session. */
 struct session_options {
-	struct claim *claim; /* may be NULL for ENGINE_BREAKPOINTS */
+	struct claim *claim; /* may be NULL if only breakpoints are armed */
 	enum engine_choice engine;
 	enum reader_choice reader;
 	uint64_t buffer_size; /* of each CPU's ring; 0 for the default */
@@ -44,6 +42,7 @@ struct session_scope {
 	 * for "every process" where an event was added for no target.
 	 */
 	const struct target_id *command;
+	bool needs_breakpoints; /* the events are those of breakpoint_events() */
 };
 
 enum session_state {

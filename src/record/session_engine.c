@@ -1,5 +1,6 @@
 /* Which engine records, and what tells the session about tasks beside it. */
 #include "record/neighbours.h"
+#include "record/perf_breakpoints.h"
 #include "record/perf_engine.h"
 #include "record/session_state.h"
 #include "record/tracefs_engine.h"
@@ -126,7 +127,8 @@ static struct error *start_perf(struct session *session, struct arming *arming)
 {
 	struct engine_settings settings = settings_for(session, arming);
 
-	TRY(perf_engine_open(&settings, &arming->engine));
+	TRY((arming->needs_breakpoints ? breakpoint_engine_open
+				       : perf_engine_open)(&settings, &arming->engine));
 	TRY(session_announce(session, arming));
 	/* Before, for those that end at once; after, for those that were forked in between. */
 	if (!arming->is_wide)
@@ -169,10 +171,10 @@ struct error *session_start_engine(struct session *session, struct arming *armin
 	bool prefers_perf = !arming->is_wide || !in_initial_pid_namespace();
 	struct error *error;
 
+	if (choice == ENGINE_PERF || arming->needs_breakpoints)
+		return start_perf(session, arming);
 	if (choice == ENGINE_TRACEFS || session->options.reader == READER_TEXT)
 		return start_tracefs(session, arming);
-	if (choice == ENGINE_PERF)
-		return start_perf(session, arming);
 	error = (prefers_perf ? start_perf : start_tracefs)(session, arming);
 	return error ? fall_back(session, arming, prefers_perf, error) : NULL;
 }

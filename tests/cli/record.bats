@@ -121,9 +121,9 @@ has_events() { # COUNT
 }
 
 @test "without perf, auto uses tracefs, and counts what it cannot place" {
-	compile no-perf refuse_perf.c
+	compile refuse refuse_calls.c
 	mkdir bin
-	printf '#!/bin/sh\nexec %q %q "$@"\n' "$PWD/no-perf" "$NSPROBE" >bin/nsprobe
+	printf '#!/bin/sh\nexec %q EPERM perf_event_open %q "$@"\n' "$PWD/refuse" "$NSPROBE" >bin/nsprobe
 	chmod +x bin/nsprobe
 	PATH=$PWD/bin:$PATH
 	start_two_containers
