@@ -50,7 +50,7 @@ static bool is_library_suffix(const char *suffix)
 	const char *rest;
 
 	if ((*suffix == '-' || *suffix == '.') && isdigit((unsigned char)suffix[1]))
-		suffix += 1 + strspn(suffix + 1, "0123456789.") - 1;
+		suffix += strspn(suffix + 1, "0123456789."); /* to the last dot */
 	rest = text_after(suffix, ".so");
 	return rest && (!*rest || *rest == '.');
 }
@@ -164,25 +164,16 @@ static struct error *search_directories(struct search *search, struct strbuf *li
 	return NULL;
 }
 
-static struct error *search_cache(struct search *search)
+static struct error *search_entries(struct search *search, const struct ld_cache *cache,
+				    bool versioned)
 {
-	AUTO_STRBUF struct strbuf bytes = {};
-	AUTO_VECTOR struct ld_cache cache = {};
-	const struct target *target = search->target;
 	const char *variant = NULL, *found_name = NULL;
-	struct error *error;
 
-	error = root_read_file(&target->root, "/etc/ld.so.cache", LD_CACHE_LIMIT, &bytes);
-	if (!error)
-		error = ld_cache_parse(bytes.data, bytes.length, &cache);
-	if (error && error->kind != ERROR_NOT_FOUND && error->kind != ERROR_NO_MEMORY)
-		notify(target->notifier, NOTICE_WARNING, "%s: %s", target->description,
-		       error->message);
-	TRY(error_if_no_memory(error));
+	VECTOR_FOREACH(entry, cache) {
+		bool is_versioned = !text_ends_with(entry->name, ".so");
 
-	VECTOR_FOREACH(entry, &cache) {
 		/* Of several entries with one name, the loader takes the first. */
-		if (!library_name_matches(search->name, entry->name) ||
+		if (is_versioned != versioned || !library_name_matches(search->name, entry->name) ||
 		    (found_name && !strcmp(found_name, entry->name)))
 			continue;
 		if (entry->for_some_cpus) {
@@ -194,10 +185,30 @@ static struct error *search_cache(struct search *search)
 			found_name = entry->name;
 	}
 	if (variant && search->found.fd >= 0)
-		notify(target->notifier, NOTICE_WARNING,
+		notify(search->target->notifier, NOTICE_WARNING,
 		       "using %s, but on this CPU the loader may prefer %s", search->found.path,
 		       variant);
 	return NULL;
+}
+
+static struct error *search_cache(struct search *search)
+{
+	AUTO_STRBUF struct strbuf bytes = {};
+	AUTO_VECTOR struct ld_cache cache = {};
+	const struct target *target = search->target;
+	struct error *error;
+
+	error = root_read_file(&target->root, "/etc/ld.so.cache", LD_CACHE_LIMIT, &bytes);
+	if (!error)
+		error = ld_cache_parse(bytes.data, bytes.length, &cache);
+	if (error && error->kind != ERROR_NOT_FOUND && error->kind != ERROR_NO_MEMORY)
+		notify(target->notifier, NOTICE_WARNING, "%s: %s", target->description,
+		       error->message);
+	TRY(error_if_no_memory(error));
+
+	/* Programs ask for a name with a version. One without is mostly there for the linker. */
+	TRY(search_entries(search, &cache, true));
+	return search->found.fd < 0 ? search_entries(search, &cache, false) : NULL;
 }
 
 static struct error *learn_loader(struct search *search, bool *is_musl)
