@@ -96,19 +96,25 @@ struct error *claim_check_writable(const struct claim *claim)
 		       ?: tracefs_error(claim->tracefs, EACCES, "write to", UPROBE_EVENTS);
 }
 
-static void remove_own_groups(struct claim *claim)
+static void remove_own_things(struct claim *claim)
 {
-	char group[CLAIM_NAME_SIZE];
+	char name[CLAIM_NAME_SIZE];
 
-	for (unsigned int i = 0; i < claim->ledger->name_count; i++) {
-		AUTO(error_free) struct error *error = NULL;
+	/* Instances first: an event cannot go while one has it enabled. */
+	for (int groups = 0; groups <= 1; groups++) {
+		for (unsigned int i = 0; i < claim->ledger->name_count; i++) {
+			AUTO(error_free) struct error *error = NULL;
 
-		claim_format_name(claim->ledger->id, i, group);
-		if (tracefs_has_event(claim->tracefs, group, NULL))
-			error = uprobes_remove_group(claim->tracefs, group);
-		if (error)
-			notify(tracefs_notifier(claim->tracefs), NOTICE_WARNING,
-			       "%s; remove it later with: nsprobe del --stale", error->message);
+			claim_format_name(claim->ledger->id, i, name);
+			if (!groups)
+				error = leftover_instance_remove(claim->tracefs, name, NULL);
+			else if (tracefs_has_event(claim->tracefs, name, NULL))
+				error = uprobes_remove_group(claim->tracefs, name);
+			if (error)
+				notify(tracefs_notifier(claim->tracefs), NOTICE_WARNING,
+				       "%s; remove it later with: nsprobe del --stale",
+				       error->message);
+		}
 	}
 }
 
@@ -117,7 +123,7 @@ void claim_close(struct claim *claim)
 	if (!claim)
 		return;
 	if (claim->locks >= 0) {
-		remove_own_groups(claim);
+		remove_own_things(claim);
 		claim->ledger->settled = true;
 		/* Closing is not enough while a forked child shares the open file. */
 		lock_release(claim->locks, LOCK_FIRST_CLAIM + claim->ledger->id);

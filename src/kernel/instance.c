@@ -212,8 +212,9 @@ void instance_release(struct instance *instance)
 
 	if (!instance)
 		return;
+	/* claim_close tries again, and warns. */
 	if (instance->origin == ORIGIN_MADE)
-		error = leftover_instance_remove(instance->tracefs, instance->name, NULL);
+		error_free(leftover_instance_remove(instance->tracefs, instance->name, NULL));
 	else if (instance->origin == ORIGIN_LEASED)
 		error = end_lease(instance);
 	if (error)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -197,6 +198,20 @@ bool tracefs_has_event(const struct tracefs *tracefs, const char *group, const c
 
 	snprintf(path, sizeof(path), "events/%s/%s", group, name ?: "");
 	return tracefs_allows(tracefs, path, F_OK);
+}
+
+struct error *tracefs_check_new_files_readable(const struct tracefs *tracefs)
+{
+	struct stat events;
+
+	if (fstatat(tracefs->fd, "events", &events, 0) < 0 || events.st_uid == geteuid() ||
+	    host_in_group(events.st_gid) || host_has_capability(CAP_DAC_OVERRIDE) ||
+	    host_has_capability(CAP_DAC_READ_SEARCH))
+		return NULL;
+	return hint_closed(tracefs, error_new(ERROR_PERMISSION,
+					      "the kernel shows a new event's format only to the "
+					      "group of %s/events",
+					      tracefs_shown_path(tracefs)));
 }
 
 struct error *tracefs_lasting_locks(struct tracefs *tracefs, int *fd)

@@ -63,6 +63,9 @@ MUST_CHECK struct error *tracefs_event_format(const struct tracefs *tracefs, con
 					      const char *name, struct strbuf *format,
 					      unsigned int *id);
 
+/* A new event's files are readable only by root and by the group of their folder. */
+MUST_CHECK struct error *tracefs_check_new_files_readable(const struct tracefs *tracefs);
+
 /* The error for a failed call on a file: "cannot ACTION PATH", with the cause and the fix. */
 RETURNS_ERROR struct error *tracefs_error(const struct tracefs *tracefs, int errnum,
 					  const char *action, const char *path);

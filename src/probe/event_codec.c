@@ -63,9 +63,10 @@ static const char *const roles[] = {
 	[SITE_TAIL_CALL] = "tail-call",
 };
 static const char *const purposes[] = {
-	[ARGUMENT_USER] = "user",     [ARGUMENT_STRING_LENGTH] = "string-length",
-	[ARGUMENT_FRAME] = "frame",   [ARGUMENT_GOROUTINE] = "goroutine",
-	[ARGUMENT_CALLER] = "caller",
+	[ARGUMENT_USER] = "user",	    [ARGUMENT_STRING_LENGTH] = "string-length",
+	[ARGUMENT_FRAME] = "frame",	    [ARGUMENT_GOROUTINE] = "goroutine",
+	[ARGUMENT_CALLER] = "caller",	    [ARGUMENT_STACK_TOP] = "stack-top",
+	[ARGUMENT_CONDITION] = "condition",
 };
 static const char *const value_kinds[] = {
 	[VALUE_UNSIGNED] = "unsigned", [VALUE_SIGNED] = "signed", [VALUE_HEX] = "hex",
@@ -117,6 +118,7 @@ static const struct member site_members[] = {
 	CHOICE(site, "role", role, roles),
 	CHOICE(site, "convention", convention, conventions),
 	MEMBER(site, "inlined", FLAG, inlined),
+	MEMBER(site, "from_note", FLAG, from_note),
 	MEMBER(site, "function_address", NUMBER, function_address),
 	MEMBER(site, "named_address", NUMBER, named_address),
 	MEMBER(site, "address", NUMBER, address),
@@ -138,6 +140,8 @@ static const struct member argument_members[] = {
 	CHOICE(argument, "base", fetch.base, bases),
 	MEMBER(argument, "register", NUMBER, fetch.reg),
 	MEMBER(argument, "value", NUMBER, fetch.value),
+	MEMBER(argument, "bias", NUMBER, bias),
+	MEMBER(argument, "condition", NUMBER, condition),
 	{},
 };
 

@@ -1,0 +1,305 @@
+/* The checks that need no target. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "doctor/doctor.h"
+#include "doctor/system_calls.h"
+#include "kernel/host.h"
+#include "kernel/locks.h"
+#include "kernel/perf_event.h"
+#include "kernel/pool.h"
+#include "probe/notes.h"
+#include "probe/plan_seccomp.h"
+#include "target/process.h"
+
+#define GRANT_FIX "run as root, or have root run: nsprobe grant GROUP"
+
+struct checkup {
+	struct diagnosis *diagnosis;
+	struct tracefs *tracefs; /* NULL if it is out of reach */
+	bool tracefs_engine, perf_engine;
+};
+
+static void checkup_clear(struct checkup *checkup)
+{
+	tracefs_close(checkup->tracefs);
+}
+
+static struct error *check_kernel(struct checkup *checkup)
+{
+	struct utsname system = {};
+	bool has_uprobes = access("/sys/bus/event_source/devices/uprobe", F_OK) == 0;
+
+	uname(&system);
+	if (!host_has_tracefs())
+		return diagnosis_add(checkup->diagnosis, "kernel", VERDICT_FAILED,
+				     "boot a kernel built with CONFIG_UPROBE_EVENTS",
+				     "Linux %s has no tracefs", system.release);
+	return diagnosis_add(checkup->diagnosis, "kernel", VERDICT_OK, NULL,
+			     "Linux %s on %s, with tracefs%s", system.release, system.machine,
+			     has_uprobes ? " and uprobes" : "");
+}
+
+static struct error *check_lockdown(struct checkup *checkup)
+{
+	static const char *const harmless[] = {
+		[LOCKDOWN_UNKNOWN] = "not shown here",
+		[LOCKDOWN_NONE] = "none",
+		[LOCKDOWN_INTEGRITY] = "integrity, which allows uprobes",
+	};
+	enum lockdown mode = host_lockdown();
+
+	if (mode == LOCKDOWN_CONFIDENTIALITY)
+		return diagnosis_add(checkup->diagnosis, "lockdown", VERDICT_FAILED,
+				     "boot with lockdown=integrity",
+				     "confidentiality, which closes tracefs to everyone");
+	return diagnosis_add(checkup->diagnosis, "lockdown", VERDICT_OK, NULL, "%s",
+			     harmless[mode]);
+}
+
+static struct error *check_capabilities(struct checkup *checkup)
+{
+	static const struct {
+		int number;
+		const char *name;
+	} useful[] = {
+		{ CAP_SYS_ADMIN, "CAP_SYS_ADMIN" },	  { CAP_SYS_PTRACE, "CAP_SYS_PTRACE" },
+		{ CAP_SYS_CHROOT, "CAP_SYS_CHROOT" },	  { CAP_PERFMON, "CAP_PERFMON" },
+		{ CAP_DAC_OVERRIDE, "CAP_DAC_OVERRIDE" },
+	};
+	bool confined = host_in_user_namespace();
+	AUTO_STRBUF struct strbuf held = {};
+
+	for (size_t i = 0; i < COUNT_OF(useful); i++)
+		if (host_has_capability(useful[i].number))
+			strbuf_printf(&held, " %s", useful[i].name);
+	TRY(strbuf_check(&held));
+	if (!confined && host_has_capability(CAP_SYS_PTRACE))
+		return diagnosis_add(checkup->diagnosis, "capabilities", VERDICT_OK, NULL,
+				     "uid %u with%s", geteuid(), strbuf_text(&held));
+	return diagnosis_add(checkup->diagnosis, "capabilities", VERDICT_LIMITED,
+			     "for other users' processes, have root add the probes, or get "
+			     "CAP_SYS_PTRACE",
+			     "uid %u with%s%s: only this user's processes are in reach", geteuid(),
+			     held.length ? strbuf_text(&held) : " none",
+			     confined ? ", in a user namespace" : "");
+}
+
+static struct error *check_seccomp(struct checkup *checkup)
+{
+	size_t count, findings = checkup->diagnosis->count;
+	const struct system_call *calls = system_calls(&count);
+
+	for (size_t i = 0; i < count; i++) {
+		enum call_fate fate = system_call_fate(calls[i].number);
+
+		if (fate == CALL_REFUSED)
+			TRY(diagnosis_add(checkup->diagnosis, "seccomp", VERDICT_LIMITED,
+					  "allow it in the seccomp profile", "%s is refused, so %s",
+					  calls[i].name, calls[i].without_it));
+		if (fate == CALL_KILLS)
+			TRY(diagnosis_add(
+				checkup->diagnosis, "seccomp", VERDICT_FAILED,
+				"allow it in the seccomp profile, or have it return EPERM",
+				"calling %s kills the process", calls[i].name));
+	}
+	if (checkup->diagnosis->count > findings)
+		return NULL;
+	return diagnosis_add(checkup->diagnosis, "seccomp", VERDICT_OK, NULL, "%s",
+			     host_has_seccomp_filter() ? "the filter allows what nsprobe uses"
+						       : "no filter");
+}
+
+static struct error *check_pid_namespace(struct checkup *checkup)
+{
+	struct error *error = proc_check();
+
+	if (error)
+		return diagnosis_add_error(checkup->diagnosis, "pid-namespace", VERDICT_FAILED,
+					   "mount -t proc proc /proc", error);
+	if (in_initial_pid_namespace())
+		return diagnosis_add(checkup->diagnosis, "pid-namespace", VERDICT_OK, NULL,
+				     "the host's");
+	return diagnosis_add(checkup->diagnosis, "pid-namespace", VERDICT_LIMITED,
+			     "for the tracefs engine, join the host's (hostPID, --pid=host)",
+			     "not the host's: only processes in this one can be targets, and only "
+			     "through the perf engine");
+}
+
+static struct error *check_tracefs(struct checkup *checkup)
+{
+	struct error *error = tracefs_open(NULL, &checkup->tracefs);
+
+	if (error)
+		return diagnosis_add_error(checkup->diagnosis, "tracefs", VERDICT_FAILED, GRANT_FIX,
+					   error);
+	if (!tracefs_mount_point(checkup->tracefs))
+		return diagnosis_add(checkup->diagnosis, "tracefs", VERDICT_OK, NULL,
+				     "no writable mount, so nsprobe makes a private one");
+	return diagnosis_add(checkup->diagnosis, "tracefs", VERDICT_OK, NULL, "mounted at %s",
+			     tracefs_mount_point(checkup->tracefs));
+}
+
+static struct error *try_open(const struct tracefs *tracefs, const char *path, int flags)
+{
+	AUTO_CLOSE int fd = -1;
+
+	return tracefs_open_file(tracefs, path, flags, &fd);
+}
+
+static struct error *check_reading(struct checkup *checkup)
+{
+	struct error *error = try_open(checkup->tracefs, UPROBE_EVENTS, O_RDONLY)
+				      ?: try_open(checkup->tracefs, "events/header_page", O_RDONLY)
+				      ?: tracefs_check_new_files_readable(checkup->tracefs);
+
+	if (error)
+		return diagnosis_add_error(checkup->diagnosis, "read-events", VERDICT_FAILED,
+					   GRANT_FIX, error);
+	return diagnosis_add(checkup->diagnosis, "read-events", VERDICT_OK, NULL,
+			     "probes and their formats can be read");
+}
+
+static struct error *check_defining(struct checkup *checkup)
+{
+	struct error *error = try_open(checkup->tracefs, UPROBE_EVENTS, O_WRONLY | O_APPEND);
+
+	if (error)
+		return diagnosis_add_error(checkup->diagnosis, "define-probes", VERDICT_FAILED,
+					   GRANT_FIX, error);
+	return diagnosis_add(checkup->diagnosis, "define-probes", VERDICT_OK, NULL,
+			     UPROBE_EVENTS " can be written");
+}
+
+static struct error *check_notes(struct checkup *checkup)
+{
+	AUTO_CLEAR(notes_close) struct notes notes = NOTES_INIT;
+	struct error *error = notes_open(checkup->tracefs, &notes);
+
+	if (error)
+		return diagnosis_add_error(checkup->diagnosis, "notes", VERDICT_FAILED,
+					   "remove " NOTES_PATH, error);
+	if (access(NOTES_PATH, W_OK) == 0 || (errno == ENOENT && access("/run", W_OK) == 0))
+		return diagnosis_add(checkup->diagnosis, "notes", VERDICT_OK, NULL,
+				     "kept in " NOTES_PATH);
+	return diagnosis_add(checkup->diagnosis, "notes", VERDICT_LIMITED,
+			     "have root run: nsprobe grant GROUP",
+			     NOTES_PATH " is not writable, so notes go to /tmp and are this user's "
+					"alone");
+}
+
+static unsigned int count_free_leases(const struct tracefs *tracefs, unsigned int size)
+{
+	AUTO_CLOSE int fd = -1;
+	unsigned int count = 0;
+
+	error_free(tracefs_open_file(tracefs, UPROBE_EVENTS, O_RDONLY, &fd));
+	for (unsigned int slot = 1; slot <= size; slot++)
+		count += !lock_is_held(fd, LOCK_FIRST_LEASE + slot);
+	return count;
+}
+
+static struct error *check_instances(struct checkup *checkup)
+{
+	const struct tracefs *tracefs = checkup->tracefs;
+	bool may_write = buffer_is_writable(tracefs, "");
+	unsigned int size = pool_size(tracefs), idle;
+	char prefix[BUFFER_PREFIX_SIZE];
+
+	pool_prefix(1, prefix);
+	checkup->tracefs_engine = true;
+	if (may_write && (geteuid() == 0 || host_has_capability(CAP_DAC_OVERRIDE)))
+		return diagnosis_add(checkup->diagnosis, "instances", VERDICT_OK, NULL,
+				     "each run makes its own");
+	if (size && buffer_is_writable(tracefs, prefix)) {
+		idle = count_free_leases(tracefs, size);
+		checkup->tracefs_engine = idle > 0;
+		return diagnosis_add(
+			checkup->diagnosis, "instances", idle ? VERDICT_OK : VERDICT_LIMITED,
+			idle ? NULL : "have root run: nsprobe grant --instances N GROUP",
+			"%u of the pool's %u are free", idle, size);
+	}
+	checkup->tracefs_engine = may_write;
+	return diagnosis_add(checkup->diagnosis, "instances", VERDICT_LIMITED, GRANT_FIX,
+			     "this user may drive none, so %s",
+			     may_write ? "one run at a time borrows the top-level buffer"
+				       : "the tracefs engine cannot run");
+}
+
+static struct error *check_each_permission(struct checkup *checkup)
+{
+	static const struct {
+		const char *name;
+		struct error *(*run)(struct checkup *checkup);
+	} checks[] = {
+		{ "read-events", check_reading },
+		{ "define-probes", check_defining },
+		{ "instances", check_instances },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(checks); i++)
+		TRY(checkup->tracefs ? checks[i].run(checkup)
+				     : diagnosis_add(checkup->diagnosis, checks[i].name,
+						     VERDICT_SKIPPED, NULL, "needs tracefs"));
+	return NULL;
+}
+
+static struct error *check_perf(struct checkup *checkup)
+{
+	struct error *error;
+	int paranoid = 2;
+
+	if (system_call_fate(SYS_perf_event_open) != CALL_ALLOWED)
+		return diagnosis_add(
+			checkup->diagnosis, "perf", VERDICT_LIMITED,
+			"allow it in the seccomp profile",
+			"seccomp stops perf_event_open, so the perf engine cannot run");
+	error = perf_check(gettid());
+	if (error)
+		return diagnosis_add_error(checkup->diagnosis, "perf", VERDICT_LIMITED,
+					   "use --engine tracefs", error);
+	checkup->perf_engine = true;
+	host_kernel_setting("perf_event_paranoid", &paranoid);
+	return diagnosis_add(checkup->diagnosis, "perf", VERDICT_OK, NULL,
+			     "perf_event_paranoid is %d, and perf_event_open works", paranoid);
+}
+
+static struct error *check_return_probes(struct checkup *checkup)
+{
+	if (!kernel_filters_return_probes())
+		return NULL;
+	return diagnosis_add(checkup->diagnosis, "return-probes", VERDICT_LIMITED,
+			     "leave --returns at auto, or move to Linux 6.12.14 or 6.14",
+			     "this kernel's return probes can kill a process under seccomp");
+}
+
+static struct error *check_engines(struct checkup *checkup)
+{
+	bool tracefs = checkup->tracefs_engine && in_initial_pid_namespace();
+	bool perf = checkup->perf_engine && checkup->tracefs &&
+		    tracefs_allows(checkup->tracefs, "events/header_page", R_OK);
+
+	if (!tracefs && !perf)
+		return diagnosis_add(checkup->diagnosis, "engines", VERDICT_FAILED,
+				     "apply the fixes above", "neither can record here");
+	return diagnosis_add(checkup->diagnosis, "engines", VERDICT_OK, NULL, "%s%s%s",
+			     tracefs ? "tracefs" : "", tracefs && perf ? " and " : "",
+			     perf ? "perf" : "");
+}
+
+struct error *diagnose_machine(struct diagnosis *diagnosis)
+{
+	static struct error *(*const checks[])(struct checkup * checkup) = {
+		check_kernel,	     check_lockdown,	  check_capabilities,	 check_seccomp,
+		check_pid_namespace, check_tracefs,	  check_each_permission, check_notes,
+		check_perf,	     check_return_probes, check_engines,
+	};
+	AUTO_CLEAR(checkup_clear) struct checkup checkup = { .diagnosis = diagnosis };
+
+	for (size_t i = 0; i < COUNT_OF(checks); i++)
+		TRY(checks[i](&checkup));
+	return NULL;
+}

@@ -1,0 +1,91 @@
+# The main job as root, on this kernel.
+# shellcheck shell=dash disable=SC2016,SC2154
+# shellcheck source=lib.sh
+. /tests/lib.sh
+
+main_job() {
+	start_box root
+	nsprobe add --target-ns "$target" -x /opt/lib/libc.so.6 'fflush stream=$arg1'
+	start_recording root hits record
+	request 1
+	request 2
+	on_request 1
+	stop_recording
+	equal "$(values function <hits.out)" '"fflush" "fflush"'
+	equal "$(values ns_pid <hits.out)" '1 1'
+	contains "$(nsprobe list --json)" '"file":"/opt/lib/libc.so.6"'
+	nsprobe del probe_libc:fflush
+	equal "$(nsprobe list)$(ls $TRACEFS)" ''
+}
+check 'add, list, record and del in a container, with tracefs not mounted' main_job
+
+mount -t tracefs tracefs $TRACEFS
+
+arguments() {
+	nsprobe trace --json "$@" 'work n=$arg1:s64 text=$arg2:string first=+0($arg2):char calls' \
+		'work%return result=$retval:s64' -- on_request 3 >hits.out
+	equal "$(values n <hits.out)" '1 2 3'
+	equal "$(values text <hits.out)" '"hello" "hello" "hello"'
+	equal "$(values first <hits.out)" '"h" "h" "h"'
+	equal "$(values calls <hits.out)" '0 1 2'
+	equal "$(values result <hits.out)" '2 4 6'
+	nothing_is_left
+}
+check 'arguments, globals and returns, from the raw rings' arguments --reader raw --returns kernel
+check 'the same from the text reader' arguments --reader text --returns sites
+check 'the same through perf' arguments --engine perf
+
+scope() {
+	start_target root on_request
+	start_recording root hits trace --engine "$1" -p "$target" 'work n=$arg1:s64' 'work_1 n=$arg1:s64'
+	on_request 9
+	request 2
+	stop_recording
+	equal "$(values n <hits.out)" '1 2 6'
+	equal "$(values function <hits.out)" '"work" "work" "work_1"'
+}
+check 'packed sites of one process, through tracefs' scope tracefs
+check 'packed sites of one process, through perf' scope perf
+
+overload() {
+	start_target root on_request
+	start_recording root hits trace --engine tracefs -p "$target" work
+	kill -STOP "$recorder"
+	request 12000
+	kill -CONT "$recorder"
+	stop_recording
+	local seen lost
+	seen=$(grep -c '^{"type":"event"' hits.out)
+	lost=$((12000 - seen))
+	[ "$lost" -gt 0 ]
+	contains "$(tail -n 1 hits.out)" "\"events\":$seen,\"lost\":$lost"
+}
+check 'lost events are counted exactly' overload
+
+returns_under_seccomp() {
+	start_target root refuse_calls KILL "$([ "$(uname -m)" = x86_64 ] && echo uretprobe || echo setns)" on_request
+	start_recording root hits trace --returns auto -p "$target" 'work%return result=$retval:s64'
+	request 3
+	stop_recording
+	equal "$(values result <hits.out)" '2 4 6'
+}
+check '--returns auto does not kill a target whose seccomp filter forbids the return call' returns_under_seccomp
+
+killed() {
+	start_recording root hits trace -x /programs/on_request work work_1
+	kill -KILL "$recorder"
+	wait_until is_clean
+}
+check 'a killed trace leaves nothing' killed
+
+busy() {
+	nsprobe add -x /programs/on_request work
+	start_recording root hits record
+	refuses "in use by pid $recorder" nsprobe del work
+	stop_recording
+	nsprobe del work
+	nothing_is_left
+}
+check 'an event in use is not deleted' busy
+
+umount $TRACEFS
