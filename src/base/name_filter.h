@@ -1,4 +1,5 @@
-/* perf's filters for names: globs joined by ! & | and parentheses, as in "!_* & (*alloc | free)". */
+/* perf's filters for names: globs joined by ! & | and parentheses, as in "!_* & (*alloc | free)".
+ */
 #pragma once
 
 #include "base/error.h"

@@ -6,7 +6,7 @@
 #include "probe/probe.h"
 
 /* Both tables fill a struct probe_options. */
-extern const struct option_spec probe_file_options[]; /* -x, --symfs, --debug-file, -s */
+extern const struct option_spec probe_file_options[]; /* -x first; then --symfs and the like */
 extern const struct option_spec probe_site_options[]; /* --exact, --returns and the like */
 
 #define PROBE_FILE_GROUP(options)                                                                  \

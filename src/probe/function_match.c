@@ -16,6 +16,19 @@ void function_match_clear(struct function_match *match)
 	vector_clear(&match->symbols);
 }
 
+struct error *function_clone_kind(struct binary *binary, const struct symbol *symbol,
+				  enum clone_kind *out)
+{
+	enum convention convention = CONVENTION_C;
+
+	*out = symbol_clone_kind(symbol->name, NULL);
+	if (*out > CLONE_RENAMED)
+		TRY(binary_convention_at(binary, symbol->address, &convention));
+	if (convention != CONVENTION_C)
+		*out = CLONE_NONE;
+	return NULL;
+}
+
 struct error *function_match_import(struct probe_set *set, struct name_pattern *pattern,
 				    const struct import **out)
 {

@@ -29,6 +29,10 @@ RETURNS_ERROR struct error *function_match_explain(struct probe_set *set,
 MUST_CHECK struct error *function_match_import(struct probe_set *set, struct name_pattern *pattern,
 					       const struct import **out);
 
+/* As symbol_clone_kind, but Go has no clones, and may well have a function called main.cold. */
+MUST_CHECK struct error *function_clone_kind(struct binary *binary, const struct symbol *symbol,
+					     enum clone_kind *out);
+
 /* For messages: "PATH (container web, pid 4242)". */
 const char *probe_set_describe(struct probe_set *set);
 

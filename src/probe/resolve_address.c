@@ -17,7 +17,7 @@ struct error *locate_address(struct binary *binary, struct place *place)
 	TRY(binary_symbols(binary, &symbols));
 	function = symbols_function_at(symbols, at->address);
 	if (function) {
-		place->clone = symbol_clone_kind(function->name, NULL);
+		TRY(function_clone_kind(binary, function, &place->clone));
 		at->function = at->function ?: function->name;
 		at->function_address = function->address;
 		at->entry = at->address == function->address && place->clone != CLONE_COLD;

@@ -4,7 +4,6 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "binary/debug/debug_file.h"
-#include "binary/go.h"
 #include "probe/resolve.h"
 
 #define MAX_COPIES_NAMED 4
@@ -22,20 +21,6 @@ static void search_clear(struct search *search)
 {
 	function_match_clear(&search->match);
 	map_clear(&search->symbol_addresses);
-}
-
-/* Go has no clones, but may well have a function called main.cold. */
-static struct error *clone_kind_of(struct binary *binary, const struct symbol *symbol,
-				   enum clone_kind *out)
-{
-	enum convention convention = CONVENTION_C;
-
-	*out = symbol_clone_kind(symbol->name, NULL);
-	if (*out > CLONE_RENAMED)
-		TRY(binary_convention_at(binary, symbol->address, &convention));
-	if (convention != CONVENTION_C)
-		*out = CLONE_NONE;
-	return NULL;
 }
 
 static struct error *has_head(struct binary *binary, const struct symbol *part, bool *out)
@@ -83,7 +68,7 @@ static struct error *add_symbol_place(struct search *search, const struct symbol
 		return NULL;
 	TRY_ALLOC(map_insert(&search->symbol_addresses, &symbol->address, sizeof(symbol->address),
 			     1, &first_here));
-	TRY(clone_kind_of(binary, symbol, &place.clone));
+	TRY(function_clone_kind(binary, symbol, &place.clone));
 	if (!first_here || (place.clone == CLONE_COLD && !by_its_own_name))
 		return NULL;
 	if (place.clone == CLONE_PART && !by_its_own_name) {
@@ -117,7 +102,7 @@ static struct error *add_source_place(struct search *search, const struct source
 		/* Without a symbol, nothing says that this is no clone. */
 		place.clone = CLONE_SPECIALISED;
 		if (function)
-			TRY(clone_kind_of(binary, function, &place.clone));
+			TRY(function_clone_kind(binary, function, &place.clone));
 	}
 	return request_add_place(search->request, place);
 }

@@ -1,0 +1,152 @@
+#include "cli/function_list.h"
+
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "base/jsonl.h"
+#include "base/name_filter.h"
+#include "cli/console.h"
+#include "probe/function_match.h"
+
+#define FLUSH_SIZE 65536
+
+struct row {
+	const char *name;
+	const struct symbol *symbol;
+};
+
+struct rows {
+	VECTOR_OF(struct row);
+};
+
+static int compare_rows(const void *left_pointer, const void *right_pointer)
+{
+	const struct row *left = left_pointer, *right = right_pointer;
+
+	return strcmp(left->name, right->name) ?: COMPARE(left->symbol, right->symbol);
+}
+
+static struct error *find_symbols(struct probe_set *set, const char *pattern,
+				  struct function_match *out)
+{
+	struct spec_point point = { .kind = POINT_FUNCTION, .function = pattern };
+	const struct symbol *all;
+	struct symbols *symbols;
+	size_t count;
+
+	TRY(binary_symbols_from_anywhere(set->binary, &symbols));
+	if (pattern) {
+		point.glob = name_has_wildcards(pattern);
+		return function_match_find(set, &point, out);
+	}
+	all = symbols_all(symbols, &count);
+	for (size_t i = 0; i < count; i++)
+		TRY_ALLOC(vector_push(&out->symbols, &all[i]));
+	return NULL;
+}
+
+static struct error *add_row(struct probe_set *set, const struct function_listing *listing,
+			     const struct symbol *symbol, struct rows *rows)
+{
+	const char *name = symbol->name;
+	enum clone_kind clone;
+
+	TRY(function_clone_kind(set->binary, symbol, &clone));
+	if (!symbol_is_code(symbol) || clone == CLONE_COLD)
+		return NULL;
+	if (!listing->mangled)
+		TRY_ALLOC(name = name_readable_copy(&set->arena, name, NAME_SIGNATURE));
+	if (name_filter_accepts(listing->filter, name))
+		TRY_ALLOC(vector_push(rows, (struct row){ name, symbol }));
+	return NULL;
+}
+
+static void write_json(struct strbuf *out, const struct row *row)
+{
+	const struct symbol *symbol = row->symbol;
+
+	jsonl_begin(out, "function");
+	jsonl_string(out, "function", row->name);
+	jsonl_string(out, "symbol", symbol->name);
+	jsonl_string(out, "version", symbol->version);
+	jsonl_address(out, "address", symbol->address);
+	if (symbol->size)
+		jsonl_unsigned(out, "size", symbol->size);
+	else
+		jsonl_null(out, "size");
+	jsonl_bool(out, "exported", symbol->exported);
+	jsonl_bool(out, "ifunc", symbol->kind == SYMBOL_IFUNC);
+	jsonl_string(out, "source", symbol->file);
+	jsonl_end(out);
+}
+
+static void add_text(struct strbuf *out, const char *before, const char *text)
+{
+	strbuf_puts(out, before);
+	escape_terminal(out, text, strlen(text));
+}
+
+/* Columns of fixed width, so that the list can be written as it is made. */
+static void write_long(struct strbuf *out, const struct row *row, bool mangled)
+{
+	const struct symbol *symbol = row->symbol;
+	size_t length;
+
+	strbuf_printf(out, "%#10" PRIx64 " %7" PRIu64 "  %-8s", symbol->address, symbol->size,
+		      symbol->kind == SYMBOL_IFUNC ? "ifunc"
+		      : symbol->exported	   ? "exported"
+		      : symbol->local		   ? "local"
+						   : "global");
+	add_text(out, "  ", row->name);
+	if (symbol->version)
+		add_text(out, symbol->old_version ? "@" : "@@", symbol->version);
+	if (!mangled && symbol_clone_kind(symbol->name, &length) > CLONE_RENAMED &&
+	    strcmp(row->name, symbol->name) != 0)
+		add_text(out, "  clone ", symbol->name + length);
+	if (symbol->file)
+		add_text(out, "  in ", symbol->file);
+	strbuf_putc(out, '\n');
+}
+
+static struct error *write_rows(const struct rows *rows, const struct function_listing *listing,
+				bool json)
+{
+	AUTO_STRBUF struct strbuf out = {};
+
+	VECTOR_FOREACH(row, rows) {
+		if (json) {
+			write_json(&out, row);
+		} else if (listing->long_form) {
+			write_long(&out, row, listing->mangled);
+		} else if (row == rows->items || strcmp(row->name, row[-1].name) != 0) {
+			add_text(&out, "", row->name);
+			strbuf_putc(&out, '\n');
+		}
+		if (out.length > FLUSH_SIZE)
+			TRY(console_flush(&out));
+	}
+	return console_flush(&out);
+}
+
+struct error *function_list_print(struct command *command, struct probe_set *set,
+				  const struct function_listing *listing)
+{
+	AUTO_CLEAR(function_match_clear) struct function_match match = {};
+	AUTO_VECTOR struct rows rows = {};
+	struct symbols *symbols;
+
+	TRY(find_symbols(set, listing->pattern, &match));
+	VECTOR_FOREACH(symbol, &match.symbols)
+		TRY(add_row(set, listing, *symbol, &rows));
+	vector_sort(&rows, compare_rows);
+	TRY(binary_symbols(set->binary, &symbols));
+	if (!rows.count)
+		notify(&command->notifier, NOTICE_INFO, "no function in %s%s",
+		       probe_set_describe(set),
+		       listing->pattern || listing->filter ? " matches" : " has a name");
+	if (!symbols_are_complete(symbols))
+		notify(&command->notifier, rows.count ? NOTICE_DETAIL : NOTICE_INFO,
+		       "it is stripped and no debug file was found, so only what it exports is "
+		       "listed");
+	return write_rows(&rows, listing, command->json);
+}

@@ -1,0 +1,14 @@
+/* Prints the functions of a file, for `funcs` and `probe -F`. */
+#pragma once
+
+#include "cli/command.h"
+#include "probe/probe.h"
+
+struct function_listing {
+	const char *pattern; /* a name or glob as a spec takes it, or NULL */
+	const char *filter;  /* one of perf's, or NULL */
+	bool mangled, long_form;
+};
+
+MUST_CHECK struct error *function_list_print(struct command *command, struct probe_set *set,
+					     const struct function_listing *listing);

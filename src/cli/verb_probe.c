@@ -1,0 +1,341 @@
+/* perf probe's command line, over the other verbs. */
+#include "base/name_filter.h"
+#include "base/text.h"
+#include "cli/event_output.h"
+#include "cli/function_list.h"
+#include "cli/lasting.h"
+
+extern const struct verb verb_lines, verb_vars;
+
+/* As in perf, a spec belongs to the last -x before it. */
+struct addition {
+	const char *file, *spec;
+};
+
+struct settings {
+	VECTOR(struct addition) additions;
+	struct string_vector deletions, variable_points;
+	const char *line_range, *filter, *first_file;
+	bool list, funcs, definitions, externs, range, mangled;
+	struct install_options install;
+	struct probe_options options;
+	struct target_options targets;
+	struct arena arena;
+};
+
+static void settings_clear(struct settings *settings)
+{
+	vector_clear(&settings->additions);
+	vector_clear(&settings->deletions);
+	vector_clear(&settings->variable_points);
+	vector_clear(&settings->targets);
+	arena_clear(&settings->arena);
+}
+
+static struct error *set_file(void *context, const char *file)
+{
+	struct settings *settings = context;
+
+	settings->options.file = file;
+	settings->first_file = settings->first_file ?: file;
+	return NULL;
+}
+
+static struct error *add_spec(void *context, const char *spec)
+{
+	struct settings *settings = context;
+
+	TRY_ALLOC(vector_push(&settings->additions,
+			      (struct addition){ settings->options.file, spec }));
+	return NULL;
+}
+
+static struct error *define_spec(void *context, const char *spec)
+{
+	((struct settings *)context)->definitions = true;
+	return add_spec(context, spec);
+}
+
+static struct error *set_filter(void *context, const char *filter)
+{
+	((struct settings *)context)->filter = filter;
+	return name_filter_check(filter);
+}
+
+static struct error *set_demangled(void *context, const char *unused)
+{
+	(void)unused;
+	((struct settings *)context)->mangled = false;
+	return NULL;
+}
+
+static struct error *refuse_kernel(void *context, const char *unused)
+{
+	(void)context;
+	(void)unused;
+	return error_hint(
+		error_new(ERROR_UNSUPPORTED,
+			  "nsprobe probes only user space: for the kernel, use perf probe"),
+		"for a program or library, name it with -x FILE, and no kernel option");
+}
+
+static struct error *refuse_cache(void *context, const char *unused)
+{
+	(void)context;
+	(void)unused;
+	return error_hint(error_new(ERROR_UNSUPPORTED, "nsprobe keeps no cache of probes"),
+			  "leave out --cache: USDT markers are read from the file that -x names");
+}
+
+#define MEMBER(name) offsetof(struct settings, name)
+
+static const struct option_spec actions[] = {
+	{ "add", 'a', "SPEC", "define a probe; also the default", OPTION_CUSTOM, 0, add_spec },
+	{ "definition", 'D', "SPEC", "print its lines for uprobe_events instead", OPTION_CUSTOM, 0,
+	  define_spec },
+	{ "del", 'd', "PATTERN", "remove the events that match [GROUP:]EVENT", OPTION_TEXTS,
+	  MEMBER(deletions) },
+	{ "list", 'l', NULL, "list the events; a pattern may follow", OPTION_FLAG, MEMBER(list) },
+	{ "funcs", 'F', NULL, "list functions; a filter may follow (default: !_*)", OPTION_FLAG,
+	  MEMBER(funcs) },
+	{ "line", 'L', "RANGE", "show the source lines that can be probed", OPTION_TEXT,
+	  MEMBER(line_range) },
+	{ "vars", 'V', "POINT", "show the variables in reach there", OPTION_TEXTS,
+	  MEMBER(variable_points) },
+	{},
+};
+
+static const struct option_spec perf_options[] = {
+	{ "exec", 'x', "FILE", "the file for the specs that follow", OPTION_CUSTOM, 0, set_file },
+	{ "dry-run", 'n', NULL, "change nothing", OPTION_FLAG, MEMBER(install.dry_run) },
+	{ "force", 'f', NULL, "add a probe whose name is taken, with a suffix", OPTION_FLAG,
+	  MEMBER(install.force) },
+	{ "filter", 0, "FILTER", "for -F and -V: globs joined by ! & | ( )", OPTION_CUSTOM, 0,
+	  set_filter },
+	{ "externs", 0, NULL, "for -V: global variables too", OPTION_FLAG, MEMBER(externs) },
+	{ "range", 0, NULL, "for -V: where each variable can be read", OPTION_FLAG, MEMBER(range) },
+	{ "demangle", 0, NULL, "for -F: readable names (the default)", OPTION_CUSTOM, 0,
+	  set_demangled },
+	{ "no-demangle", 0, NULL, "for -F: the linker's names", OPTION_FLAG, MEMBER(mangled) },
+	{},
+};
+
+static const struct option_spec refused_options[] = {
+	{ "vmlinux", 'k', "FILE", "for the kernel", OPTION_CUSTOM, 0, refuse_kernel },
+	{ "module", 'm', "NAME", "for the kernel", OPTION_CUSTOM, 0, refuse_kernel },
+	{ "demangle-kernel", 0, NULL, "for the kernel", OPTION_CUSTOM, 0, refuse_kernel },
+	{ "no-demangle-kernel", 0, NULL, "for the kernel", OPTION_CUSTOM, 0, refuse_kernel },
+	{ "bootconfig", 0, NULL, "for the kernel", OPTION_CUSTOM, 0, refuse_kernel },
+	{ "cache", 0, NULL, "no cache is needed", OPTION_CUSTOM, 0, refuse_cache },
+	{},
+};
+
+static struct error *add_word(struct string_vector *words, const char *word)
+{
+	TRY_ALLOC(vector_push(words, word));
+	return NULL;
+}
+
+static struct error *add_option(struct string_vector *words, const char *option, const char *value)
+{
+	return value ? add_word(words, option) ?: add_word(words, value) : NULL;
+}
+
+/* The values of -l and -F may be left out, so they are taken as operands. */
+static struct error *detach_optional_values(char **given, struct string_vector *words)
+{
+	static const char *const forms[][2] = {
+		{ "--list=", "-l" }, { "--funcs=", "-F" }, { "-l", "-l" }, { "-F", "-F" }
+	};
+
+	for (; *given; given++) {
+		const char *word = *given;
+
+		for (size_t i = 0; i < COUNT_OF(forms) && word == *given; i++) {
+			const char *value = text_after(word, forms[i][0]);
+
+			if (value && *value) {
+				TRY(add_word(words, forms[i][1]));
+				word = value;
+			}
+		}
+		TRY(add_word(words, word));
+	}
+	return add_word(words, NULL);
+}
+
+/* perf takes the first operand for the file if it is a path, and joins the rest into one. */
+static struct error *take_operands(struct command *command, struct settings *settings,
+				   const char **rest)
+{
+	AUTO_STRBUF struct strbuf joined = {};
+
+	VECTOR_FOREACH(operand, &command->operands) {
+		if (operand == command->operands.items && !settings->first_file &&
+		    (**operand == '/' || text_after(*operand, "./") || text_after(*operand, "../")))
+			TRY(set_file(settings, *operand));
+		else
+			strbuf_printf(&joined, "%s%s", joined.length ? " " : "", *operand);
+	}
+	TRY(strbuf_check(&joined));
+	if (joined.length)
+		TRY_ALLOC(*rest = arena_strdup(&settings->arena, strbuf_text(&joined)));
+	command->operands.count = 0;
+	return NULL;
+}
+
+static struct error *add_shared_words(const struct command *command,
+				      const struct settings *settings, struct string_vector *words)
+{
+	static const char *const target_flags[] = { [TARGET_NAMESPACE] = "--target-ns",
+						    [TARGET_PROCESS] = "--pid",
+						    [TARGET_CONTAINER] = "--container",
+						    [TARGET_POD] = "--pod" };
+
+	VECTOR_FOREACH(target, &settings->targets)
+		TRY(add_option(words, target_flags[target->kind], target->text));
+	TRY(add_option(words, "-x", settings->options.file));
+	TRY(add_option(words, "--symfs", settings->options.symfs));
+	TRY(add_option(words, "--debug-file", settings->options.debug_file));
+	TRY(add_option(words, "--source", settings->options.source_directory));
+	return command->json ? add_word(words, "--json") : NULL;
+}
+
+static struct error *hand_over(struct command *command, const struct settings *settings,
+			       const struct verb *verb, const char *operand)
+{
+	AUTO_VECTOR struct string_vector words = {};
+	struct error *error;
+
+	TRY(add_shared_words(command, settings, &words));
+	if (verb == &verb_vars) {
+		TRY(add_option(&words, "--filter", settings->filter));
+		TRY(settings->externs ? add_word(&words, "--externs") : NULL);
+		TRY(settings->range ? add_word(&words, "--range") : NULL);
+	}
+	TRY(add_option(&words, "--", operand));
+	TRY(add_word(&words, NULL));
+	command->operands.count = 0;
+	command->words = (char **)words.items;
+	error = verb->run(command);
+	command->words = NULL;
+	return error;
+}
+
+static struct error *list_functions(struct command *command, const struct settings *settings,
+				    const char *filter)
+{
+	AUTO_CLEAR(lone_set_clear) struct lone_set file = {};
+	struct function_listing listing = { .filter = filter ?: settings->filter,
+					    .mangled = settings->mangled };
+
+	TRY(name_filter_check(listing.filter));
+	listing.filter = listing.filter ?: settings->mangled ? "!_* | _Z* | _R*" : "!_*";
+	TRY(probe_set_open_one(command, &settings->options, &settings->targets, &file));
+	return function_list_print(command, file.set, &listing);
+}
+
+static struct error *prepare_sets(struct command *command, const struct settings *settings,
+				  const struct target_vector *targets, struct probe_sets *sets)
+{
+	const struct addition *last = &settings->additions.items[settings->additions.count - 1];
+	struct probe_options options = settings->options;
+
+	VECTOR_FOREACH(addition, &settings->additions) {
+		TRY_ALLOC(vector_push(&command->operands, addition->spec));
+		if (addition < last && addition[1].file == addition->file)
+			continue;
+		options.file = addition->file ?: settings->first_file;
+		TRY(probe_sets_prepare(command, &options, targets, sets));
+		command->operands.count = 0;
+	}
+	return NULL;
+}
+
+/* Resolves first, so that a bad spec deletes nothing. */
+static struct error *change_probes(struct command *command, const struct settings *settings)
+{
+	AUTO_CLEAR(target_vector_clear) struct target_vector targets = {};
+	AUTO_CLEAR(probe_sets_clear) struct probe_sets sets = {};
+
+	if (settings->additions.count) {
+		TRY(target_options_open(&settings->targets, &command->notifier, &targets));
+		TRY(prepare_sets(command, settings, &targets, &sets));
+	}
+	if (settings->deletions.count && settings->install.dry_run)
+		TRY(event_print_list(command, &settings->deletions));
+	else if (settings->deletions.count)
+		TRY(lasting_remove(command, REMOVE_MATCHING, &settings->deletions));
+	if (!settings->additions.count)
+		return NULL;
+	return settings->definitions ? lasting_describe(command, &sets)
+				     : lasting_add(command, &sets, &settings->install);
+}
+
+static struct error *check_action(const struct settings *settings)
+{
+	bool changes = settings->additions.count || settings->deletions.count;
+	int shows = settings->funcs + !!settings->line_range + !!settings->variable_points.count;
+
+	if (changes + settings->list + shows != 1 ||
+	    (settings->definitions && settings->deletions.count))
+		return error_new(ERROR_USAGE,
+				 "probe needs one of: a spec, -a, -D, -d, -l, -F, -L and -V");
+	if ((shows || settings->additions.count) && !settings->first_file &&
+	    !settings->targets.count)
+		return refuse_kernel(NULL, NULL);
+	return NULL;
+}
+
+static struct error *act(struct command *command, struct settings *settings)
+{
+	const char *rest = NULL;
+
+	TRY(take_operands(command, settings, &rest));
+	if (rest && !settings->list && !settings->funcs)
+		TRY(add_spec(settings, rest));
+	TRY(check_action(settings));
+	if (settings->list)
+		return event_print_list(command, &(struct string_vector){ &rest, rest != NULL });
+	if (settings->funcs)
+		return list_functions(command, settings, rest);
+	if (settings->line_range)
+		return hand_over(command, settings, &verb_lines, settings->line_range);
+	VECTOR_FOREACH(point, &settings->variable_points)
+		TRY(hand_over(command, settings, &verb_vars, *point));
+	return change_probes(command, settings);
+}
+
+static struct error *run_probe(struct command *command)
+{
+	AUTO_CLEAR(settings_clear) struct settings settings = {};
+	AUTO_VECTOR struct string_vector words = {};
+	const struct option_group groups[] = {
+		{ "Actions", actions, &settings },
+		{ "Options", perf_options, &settings },
+		TARGET_OPTION_GROUP(&settings.targets),
+		{ "Debug information", probe_file_options + 1, &settings.options },
+		PROBE_SITE_GROUP(&settings.options),
+		{ "Refused, with a message", refused_options, NULL },
+		{},
+	};
+
+	TRY(detach_optional_values(command->words, &words));
+	command->words = (char **)words.items;
+	TRY(command_parse(command, groups));
+	return act(command, &settings);
+}
+
+const struct verb verb_probe = {
+	.name = "probe",
+	.summary = "take perf probe's options, for user-space probes",
+	.usage = "[TARGET] -x FILE [-a] SPEC\n"
+		 "/PATH SPEC\n"
+		 "[TARGET] -x FILE -D SPEC | -F [FILTER] | -L RANGE | -V POINT\n"
+		 "-l [PATTERN] | -d PATTERN",
+	.examples = "nsprobe probe --target-ns 4242 -x /lib64/libc.so.6 malloc\n"
+		    "nsprobe probe /bin/zsh zfree\n"
+		    "nsprobe probe -x ./app -V work:3 --externs\n"
+		    "nsprobe probe -d 'probe_libc:*'\n",
+	.run = run_probe,
+};
