@@ -55,11 +55,17 @@ static bool is_library_suffix(const char *suffix)
 	return rest && (!*rest || *rest == '.');
 }
 
+/* It is musl's libc too. */
+static bool is_musl_loader(const char *file_name)
+{
+	return text_after(file_name, "ld-musl-") && strstr(file_name, ".so");
+}
+
 bool library_name_matches(const char *name, const char *file_name)
 {
 	const char *rest = text_after(file_name, name);
 
-	if (text_after(file_name, "ld-musl-") && strstr(file_name, ".so") &&
+	if (is_musl_loader(file_name) &&
 	    (!strcmp(name, "libc") || !strcmp(name, "c") || !strcmp(name, "libc.so") ||
 	     text_after(name, "libc.musl-")))
 		return true;
@@ -170,7 +176,8 @@ static struct error *search_entries(struct search *search, const struct ld_cache
 	const char *variant = NULL, *found_name = NULL;
 
 	VECTOR_FOREACH(entry, cache) {
-		bool is_versioned = !text_ends_with(entry->name, ".so");
+		bool is_versioned =
+			!text_ends_with(entry->name, ".so") && !is_musl_loader(entry->name);
 
 		/* Of several entries with one name, the loader takes the first. */
 		if (is_versioned != versioned || !library_name_matches(search->name, entry->name) ||
@@ -206,7 +213,7 @@ static struct error *search_cache(struct search *search)
 		       error->message);
 	TRY(error_if_no_memory(error));
 
-	/* Programs ask for a name with a version. One without is mostly there for the linker. */
+	/* glibc's programs ask for a name with a version. Others are the linker's, or musl's. */
 	TRY(search_entries(search, &cache, true));
 	return search->found.fd < 0 ? search_entries(search, &cache, false) : NULL;
 }
@@ -224,8 +231,8 @@ static struct error *learn_loader(struct search *search, bool *is_musl)
 	if (!search->machine)
 		search->machine = NATIVE_MACHINE;
 	VECTOR_FOREACH(mapping, &maps)
-		*is_musl |= library_name_matches("libc.so", path_basename(mapping->path)) &&
-			    !text_after(path_basename(mapping->path), "libc.so.");
+		*is_musl |= is_musl_loader(path_basename(mapping->path)) ||
+			    text_ends_with(mapping->path, "/libc.so");
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* refuse_calls EPERM|ENOSYS CALL[,CALL]... COMMAND...: runs it under a seccomp filter. */
+/* refuse_calls EPERM|ENOSYS|KILL CALL[,CALL]... COMMAND...: runs it under a seccomp filter. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -18,16 +18,21 @@ static const struct {
 	{ "pidfd_open", SYS_pidfd_open },
 	{ "process_vm_readv", SYS_process_vm_readv },
 	{ "perf_event_open", SYS_perf_event_open },
-	{ "chroot", SYS_chroot },
+	{ "fsopen", SYS_fsopen },
+	{ "mount", SYS_mount },
+	{ "close_range", SYS_close_range },
+#ifdef __x86_64__
+	{ "uretprobe", 335 },
+#endif
 };
 
-static int refuse(const char *name, unsigned int errnum)
+static int refuse(const char *name, unsigned int action)
 {
 	for (size_t i = 0; i < sizeof(calls) / sizeof(calls[0]); i++) {
 		struct sock_filter steps[] = {
 			BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 			BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[i].number, 0, 1),
-			BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | errnum),
+			BPF_STMT(BPF_RET | BPF_K, action),
 			BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 		};
 		struct sock_fprog program = { sizeof(steps) / sizeof(steps[0]), steps };
@@ -39,6 +44,13 @@ static int refuse(const char *name, unsigned int errnum)
 	return -1;
 }
 
+static unsigned int action_named(const char *name)
+{
+	if (!strcmp(name, "KILL"))
+		return SECCOMP_RET_KILL_PROCESS;
+	return SECCOMP_RET_ERRNO | (strcmp(name, "ENOSYS") ? EPERM : ENOSYS);
+}
+
 int main(int argc, char **argv)
 {
 	const char *name;
@@ -46,7 +58,7 @@ int main(int argc, char **argv)
 	if (argc < 4 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 		return 125;
 	while ((name = strsep(&argv[2], ","))) {
-		if (refuse(name, strcmp(argv[1], "ENOSYS") ? EPERM : ENOSYS)) {
+		if (refuse(name, action_named(argv[1]))) {
 			perror(name);
 			return 125;
 		}
