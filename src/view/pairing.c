@@ -28,6 +28,7 @@ struct open_call {
 	struct call call;
 	struct record_copy entry;
 	struct level level;
+	bool return_is_due; /* another call in its frame has returned */
 	struct thread_calls *thread;
 	struct open_call *child, *older, *newer;
 };
@@ -168,6 +169,7 @@ static struct error *open_call(struct pairing *pairing, struct thread_calls *thr
 				    .depth = parent ? parent->call.depth + 1 : 0 };
 	*end_at(&open->call, entry->place) = (struct sighting){ entry->place, &open->entry.record };
 	open->level = level;
+	open->return_is_due = false;
 	open->thread = thread;
 	open->child = open->newer = NULL;
 	open->older = pairing->newest;
@@ -190,11 +192,15 @@ static bool is_over(const struct open_call *open, const struct sighting *hit, st
 		return false;
 	if (open->level.value < level.value)
 		return true;
-	/* A function that makes a tail call returns with its callee, as the kernel sees it. */
-	if (site_is_return(hit->place->site) || place->function->has_kernel_return)
+	if (site_is_return(hit->place->site))
 		return false;
-	/* Two probes on one function both see each call. */
-	return place->function != hit->place->function || place->probe == hit->place->probe;
+	if (open->return_is_due || place->probe == hit->place->probe)
+		return true;
+	/*
+	 * As the kernel sees it, a function that makes a tail call returns with its callee. And two
+	 * probes on one function both see each call.
+	 */
+	return !place->function->has_kernel_return && place->function != hit->place->function;
 }
 
 static struct open_call *find_entry(const struct thread_calls *thread, const struct sighting *exit,
@@ -257,8 +263,13 @@ struct error *pairing_add(struct pairing *pairing, const struct sighting *hit)
 
 	struct open_call *open = find_entry(thread, hit, level);
 
-	if (open)
+	if (open) {
+		struct open_call *outer = parent_of(open);
+
+		if (outer && outer->level.value == open->level.value)
+			outer->return_is_due = true;
 		return close_call(pairing, open, hit);
+	}
 	if (may_precede_entry(hit->place))
 		return open_call(pairing, thread, hit, level);
 	return deliver_alone(pairing, hit, thread->innermost);

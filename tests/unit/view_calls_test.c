@@ -36,6 +36,19 @@ static void an_exception_leaves_calls_unmatched(UNUSED_STATE)
 		STEPS({ TINY, 10, 1, 900 }, { TINY, 20, 2, 900 }, { TINY_RETURN, 25, 0, 900 }));
 }
 
+/* With the kernel's return probes, an entry in the same frame could also be a tail call. */
+static void a_longjmp_does_not_deepen_later_calls(UNUSED_STATE)
+{
+	assert_graph("       ?      10 | other(size=1) (no return seen)\n"
+		     "              10 | other(size=2) {\n"
+		     "     5ns      10 |   inner(size=3) => retval=0\n"
+		     "       ?      10 | } other (no return seen)\n"
+		     "     5ns      10 | inner(size=4) => retval=0\n",
+		     STEPS({ OTHER, 10, 1, 900 }, { OTHER, 20, 2, 900 }, { INNER, 30, 3, 900 },
+			   { INNER_RETURN, 35, 0, 900 }, { INNER, 40, 4, 900 },
+			   { INNER_RETURN, 45, 0, 900 }));
+}
+
 static void tail_calls_end_as_their_probes_see_them(UNUSED_STATE)
 {
 	assert_graph("     5ns      10 | work(size=0, delta=0, flags=0x0, name=null) (tail call)\n"
@@ -200,6 +213,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recursion_nests_and_threads_stay_apart),
 		cmocka_unit_test(an_exception_leaves_calls_unmatched),
+		cmocka_unit_test(a_longjmp_does_not_deepen_later_calls),
 		cmocka_unit_test(tail_calls_end_as_their_probes_see_them),
 		cmocka_unit_test(no_call_is_paired_across_a_loss_or_a_thread_s_end),
 		cmocka_unit_test(a_goroutine_may_change_its_thread_and_move_its_stack),
