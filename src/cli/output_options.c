@@ -126,11 +126,6 @@ static struct error *check_view(const struct output_options *options, enum outpu
 				 format_names[format]);
 	if (table && options->graph)
 		return error_new(ERROR_USAGE, "%s does not go with --graph", table);
-	if (options->stack && format <= FORMAT_JSON && !options->graph &&
-	    (table || (options->latency && !options->slower_than)))
-		return error_hint(error_new(ERROR_USAGE, "%s makes a table, which has no stacks",
-					    table ?: "--latency"),
-				  "use --by caller, --slower-than TIME or --format folded");
 	return NULL;
 }
 
@@ -180,5 +175,12 @@ struct error *output_open(const struct output_options *options, struct command *
 		return error_new(ERROR_USAGE, "--json does not go with --format %s",
 				 format_names[options->format]);
 	TRY(records ? check_recording(options) : check_view(options, format));
-	return pipeline_open(records ? &view_recording : choose_view(options), &settings, out);
+
+	const struct view_operations *view = records ? &view_recording : choose_view(options);
+
+	if (view == &view_tables && options->stack && !mentions_caller(options->by))
+		notify(&command->notifier, NOTICE_WARNING,
+		       "a table shows no stacks: use --by caller, --slower-than or --format "
+		       "folded");
+	return pipeline_open(view, &settings, out);
 }
