@@ -12,50 +12,28 @@ struct open_page {
 	struct open_page *next_spare;
 	struct extent *extent; /* NULL once the page after this one has been opened */
 	struct page_footer footer;
-	struct ring_page ring;
-	struct ring_item item;
-	struct item_trailer trailer;
+	struct cursor rest;
+	struct page_item item;
 	uint64_t sequence;
-	_Alignas(uint64_t) uint8_t bytes[];
+	uint8_t bytes[];
 };
 
 /* Moves to the page's next item. False if it has none. */
 static bool step(struct open_page *page)
 {
-	if (!ring_page_next(&page->ring, &page->item) || page->item.size < sizeof(page->trailer))
+	uint64_t first = page->footer.first_sequence;
+
+	if (!page_take_item(&page->rest, &page->item))
 		return false;
-	page->item.size -= sizeof(page->trailer);
-	memcpy(&page->trailer, (const char *)page->item.payload + page->item.size,
-	       sizeof(page->trailer));
-	page->sequence = page->footer.first_sequence +
-			 (uint32_t)(page->trailer.sequence - page->footer.first_sequence);
+	page->sequence = first + (uint32_t)(page->item.trailer.sequence - first);
 	return true;
 }
 
-static struct error *load_items(struct open_page *page, uint64_t used, size_t size)
+static bool step_to_first(struct open_page *page)
 {
-	memcpy(page->bytes + sizeof(uint64_t), &used, sizeof(used));
-	return ring_page_load(&page->ring, page->bytes, size);
-}
-
-/* The page that the file ends in has no footer, but its whole items are good. */
-static struct error *load_cut_page(struct open_page *page, size_t size)
-{
-	uint32_t used = 0;
-
-	if (size > RING_PAGE_HEADER_SIZE)
-		memcpy(&used, page->bytes + sizeof(uint64_t), sizeof(used));
-	used &= RECORDING_MAX_PAGE_SIZE - 1;
-	if (size > RING_PAGE_HEADER_SIZE && used > size - RING_PAGE_HEADER_SIZE)
-		used = size - RING_PAGE_HEADER_SIZE;
-	for (used -= used % sizeof(used); used; used -= sizeof(used)) {
-		struct error *error = load_items(page, used, size);
-
-		if (!error)
-			break;
-		TRY(error_ignore(error, ERROR_BAD_DATA));
-	}
-	return used ? NULL : load_items(page, 0, RING_PAGE_HEADER_SIZE);
+	memcpy(&page->item.time, page->bytes, sizeof(page->item.time));
+	page->rest = cursor_over(page->bytes + RING_PAGE_HEADER_SIZE, page->footer.used);
+	return step(page);
 }
 
 static bool is_blank(const uint8_t *bytes, size_t size)
@@ -63,47 +41,49 @@ static bool is_blank(const uint8_t *bytes, size_t size)
 	return !bytes[0] && !memcmp(bytes, bytes + 1, size - 1);
 }
 
-/* Reads the extent's next page. `usable` says whether it is now at its first item. */
-static struct error *read_page(struct items *items, struct extent *extent, struct open_page *page,
-			       bool *usable)
+/* Whether the `size` bytes just read hold a page, which is then at its first item. */
+static bool accept_page(struct items *items, struct open_page *page, uint32_t track, size_t size)
 {
-	size_t page_size = items->layout.page_size;
-	size_t size = extent->size < page_size ? extent->size : page_size;
-
-	TRY(read_exactly(items->fd, items->name, page->bytes, size, extent->offset));
-	extent->offset += size;
-	extent->size -= size;
-	if (size < page_size) {
-		if (extent->track == TRACK_ANY || size <= RING_PAGE_HEADER_SIZE)
-			return NULL;
-		page->footer = (struct page_footer){ items->next_sequence, extent->track };
-		TRY(load_cut_page(page, size));
-		*usable = step(page);
-		return NULL;
-	}
-	if (page_is_intact(page->bytes, size)) {
+	if (size == items->layout.page_size) {
 		page->footer = page_footer_of(page->bytes, size);
-		TRY(error_ignore(load_items(page, page->footer.used, size), ERROR_BAD_DATA));
-		*usable = step(page);
+		if (page_is_intact(page->bytes, size) && step_to_first(page))
+			return true;
+		/* A page that was begun but never written is a hole. */
+		items->damaged_pages += !(items->layout.in_progress && is_blank(page->bytes, size));
+		return false;
 	}
-	/* A page that was begun but never written is a hole. */
-	if (!*usable && !(items->layout.in_progress && is_blank(page->bytes, size)))
-		items->damaged_pages++;
-	return NULL;
+	if (track == TRACK_ANY || size <= RING_PAGE_HEADER_SIZE)
+		return false;
+
+	/* The page that the file ends in has no footer, but its whole items are good. */
+	uint32_t used;
+
+	memcpy(&used, page->bytes + sizeof(uint64_t), sizeof(used));
+	used &= RECORDING_MAX_PAGE_SIZE - 1;
+	if (used > size - RING_PAGE_HEADER_SIZE)
+		used = size - RING_PAGE_HEADER_SIZE;
+	page->footer = (struct page_footer){ items->next_sequence, track, used };
+	return step_to_first(page);
 }
 
 static struct error *open_next_page(struct items *items, struct extent *extent)
 {
+	size_t page_size = items->layout.page_size;
 	bool usable = false;
 
 	if (!items->spare)
-		TRY_ALLOC(items->spare =
-				  calloc(1, sizeof(*items->spare) + items->layout.page_size));
+		TRY_ALLOC(items->spare = calloc(1, sizeof(*items->spare) + page_size));
 
 	struct open_page *page = items->spare;
 
-	while (extent->size && !usable)
-		TRY(read_page(items, extent, page, &usable));
+	while (extent->size && !usable) {
+		size_t size = extent->size < page_size ? extent->size : page_size;
+
+		TRY(read_exactly(items->fd, items->name, page->bytes, size, extent->offset));
+		extent->offset += size;
+		extent->size -= size;
+		usable = accept_page(items, page, extent->track, size);
+	}
 	if (!usable)
 		return NULL;
 	if (items->open_pages.count == MAX_OPEN_PAGES)
@@ -208,7 +188,6 @@ void items_clear(struct items *items)
 		struct open_page *page = items->spare;
 
 		items->spare = page->next_spare;
-		ring_page_clear(&page->ring);
 		free(page);
 	}
 	vector_clear(&items->open_pages);
@@ -220,11 +199,12 @@ static struct error *drop_first_item(struct items *items)
 	struct open_page *page = merge_first(&items->open_pages)->stream;
 	struct extent *extent = TAKE(page->extent);
 
-	if (step(page)) {
-		merge_requeue_first(&items->open_pages, page->sequence);
-	} else {
+	if (!step(page)) {
 		merge_remove_first(&items->open_pages);
 		make_spare(items, page);
+	} else if (extent || page->sequence != items->next_sequence) {
+		/* Otherwise it is still the first, whatever the merge has noted for it. */
+		merge_requeue_first(&items->open_pages, page->sequence);
 	}
 	/* The next page of an extent starts after this one does, but perhaps before it ends. */
 	return extent ? open_next_page(items, extent) : NULL;
@@ -246,9 +226,9 @@ struct error *items_next(struct items *items, struct item *item)
 	} while (page->sequence < items->next_sequence);
 
 	*item = (struct item){ .track = page->footer.track,
-			       .tag = page->trailer.tag,
+			       .tag = page->item.trailer.tag,
 			       .time = page->item.time,
-			       .content = page->item.payload,
+			       .content = page->item.content,
 			       .size = page->item.size,
 			       .missing_before = page->sequence - items->next_sequence };
 	items->next_sequence = page->sequence + 1;

@@ -9,6 +9,7 @@
 
 #define WORD sizeof(uint32_t)
 #define TYPE_BITS 5
+#define TYPE_MASK 31
 #define DELTA_BITS 27
 #define LONGEST_SHORT_ITEM (28 * WORD)
 #define COMMIT_FOLLOWS_COUNTED_LOSS (UINT64_C(3) << 30)
@@ -73,6 +74,26 @@ void page_add(struct page *page, const void *content, size_t size, struct item_t
 	memcpy(at + padded, &trailer, sizeof(trailer));
 	page->footer.used = at + length - items;
 	page->last_time = time;
+}
+
+bool page_take_item(struct cursor *items, struct page_item *item)
+{
+	uint32_t word = cursor_u32(items);
+
+	if ((word & TYPE_MASK) == KBUFFER_TYPE_TIME_EXTEND) {
+		item->time += (uint64_t)cursor_u32(items) << DELTA_BITS | word >> TYPE_BITS;
+		word = cursor_u32(items);
+	}
+
+	size_t length = word & TYPE_MASK ? (word & TYPE_MASK) * WORD : cursor_u32(items) - WORD;
+
+	item->content = cursor_take(items, length);
+	if (!item->content || length < sizeof(item->trailer))
+		return false;
+	item->time += word >> TYPE_BITS;
+	item->size = length - sizeof(item->trailer);
+	memcpy(&item->trailer, item->content + item->size, sizeof(item->trailer));
+	return true;
 }
 
 struct page_footer page_footer_of(const uint8_t *bytes, size_t size)

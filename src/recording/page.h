@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/cursor.h"
 #include "record/ring_page.h"
 
 #define RECORDING_VERSION 1
@@ -51,6 +52,20 @@ void page_add(struct page *page, const void *content, size_t size, struct item_t
 
 /* Makes `bytes` ready to write. More can be added afterwards. */
 void page_seal(struct page *page);
+
+struct page_item {
+	const uint8_t *content;
+	size_t size;
+	struct item_trailer trailer;
+	uint64_t time;
+};
+
+/*
+ * Takes the next of the items that page_add wrote, or gives false if no whole one is left. `item`
+ * holds the one before, or at first the page's time. Going through kbuffer would need a second
+ * pass to check the bounds, and make a report a quarter slower.
+ */
+bool page_take_item(struct cursor *items, struct page_item *item);
 
 struct page_footer page_footer_of(const uint8_t *bytes, size_t size);
 

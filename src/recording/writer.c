@@ -1,5 +1,6 @@
 #include "recording/writer.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -95,9 +96,10 @@ struct error *recording_writer_open(struct output_file *file, uint64_t max_size,
 	if (max_size && max_size < FEWEST_PAGES * page_size)
 		return error_new(ERROR_USAGE, "--max-size must be at least %zuk",
 				 FEWEST_PAGES * page_size / 1024);
-	if (lseek(file->fd, 0, SEEK_CUR) < 0 || isatty(file->fd))
+	if (lseek(file->fd, 0, SEEK_CUR) != 0 || isatty(file->fd) ||
+	    fcntl(file->fd, F_GETFL) & O_APPEND)
 		return error_hint(error_new(ERROR_USAGE,
-					    "a recording needs a file, which %s is not",
+					    "a recording needs a file of its own, which %s is not",
 					    file->name),
 				  "for a pipe, choose a format such as --format json");
 	TRY_ALLOC(*out = calloc(1, sizeof(**out)));

@@ -111,7 +111,7 @@ static struct error *show_slow_call(struct view *view, const struct call *call)
 		json_call(view, call);
 		return NULL;
 	}
-	render_time(out, entry->time);
+	render_time(out, &(struct time_cache){}, entry->time);
 	render_cpu(out, STYLE_TEXT, entry->cpu);
 	render_task(out, STYLE_TEXT, &entry->task);
 	strbuf_putc(out, ' ');

@@ -10,15 +10,19 @@ struct rendered_task {
 	struct strbuf names, text;
 };
 
-struct span {
-	size_t start, length;
+/* A line's fixed text is cut into pieces: each but the last is followed by an argument's value. */
+struct piece {
+	size_t start, length; /* in `piece_text` */
+	int argument;	      /* or -1 */
 };
 
 struct lines {
 	struct view view;
 	struct rendered_task tasks[TASK_CACHE_SIZE];
-	VECTOR(struct span) labels; /* by place, in `label_text` */
-	struct strbuf label_text;
+	VECTOR(struct piece) pieces;
+	VECTOR(size_t) first_pieces; /* by place */
+	struct strbuf piece_text;
+	struct time_cache time;
 };
 
 static bool same_text(const char *a, const char *b)
@@ -55,30 +59,48 @@ static struct error *remember_task(struct rendered_task *rendered, enum style st
 	return strbuf_check(&rendered->text);
 }
 
-static void render_label(struct strbuf *out, enum style style, const struct site *site)
+static bool end_piece(struct lines *lines, size_t *start, int argument)
 {
-	strbuf_putc(out, style == STYLE_JSON ? ',' : ' ');
+	struct piece piece = { *start, lines->piece_text.length - *start, argument };
+
+	*start = lines->piece_text.length;
+	return vector_push(&lines->pieces, piece);
+}
+
+static struct error *add_pieces(struct lines *lines, enum style style, const struct site *site)
+{
+	struct strbuf *out = &lines->piece_text;
+	size_t start = out->length;
+	bool json = style == STYLE_JSON;
+
+	TRY_ALLOC(vector_push(&lines->first_pieces, lines->pieces.count));
+	strbuf_putc(out, json ? ',' : ' ');
 	render_probe(out, style, site->name, site->function);
 	if (site->role == SITE_TAIL_CALL)
-		strbuf_puts(out, style == STYLE_JSON ? ",\"tail_call\":true" : " (tail call)");
-	if (style == STYLE_JSON)
-		PUT_LITERAL(out, ",\"args\":{");
-	else if (has_shown_arguments(site))
-		strbuf_putc(out, ' ');
+		strbuf_puts(out, json ? ",\"tail_call\":true" : " (tail call)");
+	strbuf_puts(out, json ? ",\"args\":{" : "");
+
+	const char *separator = json ? "" : " ";
+
+	for (size_t i = 0; i < site->argument_count; i++) {
+		if (site->arguments[i].purpose != ARGUMENT_USER)
+			continue;
+		strbuf_puts(out, separator);
+		separator = json ? "," : " ";
+		render_argument_name(out, style, &site->arguments[i]);
+		TRY_ALLOC(end_piece(lines, &start, (int)i));
+	}
+	strbuf_putc(out, json ? '}' : '\n');
+	TRY_ALLOC(end_piece(lines, &start, -1));
+	return strbuf_check(out);
 }
 
 static struct error *lines_event(struct view *view, const struct stream_event *event)
 {
-	struct lines *lines = (struct lines *)view;
-
-	for (size_t i = 0; i < event->event->site_count; i++) {
-		struct span label = { .start = lines->label_text.length };
-
-		render_label(&lines->label_text, view->settings->style, &event->event->sites[i]);
-		label.length = lines->label_text.length - label.start;
-		TRY_ALLOC(vector_push(&lines->labels, label));
-	}
-	return strbuf_check(&lines->label_text);
+	for (size_t i = 0; i < event->event->site_count; i++)
+		TRY(add_pieces((struct lines *)view, view->settings->style,
+			       &event->event->sites[i]));
+	return NULL;
 }
 
 static struct error *lines_hit(struct view *view, const struct sighting *hit)
@@ -87,7 +109,8 @@ static struct error *lines_hit(struct view *view, const struct sighting *hit)
 	const struct record *record = hit->record;
 	struct rendered_task *task =
 		&lines->tasks[(unsigned int)record->task.tid % TASK_CACHE_SIZE];
-	const struct span *label = &lines->labels.items[hit->place->index];
+	const struct piece *piece =
+		&lines->pieces.items[lines->first_pieces.items[hit->place->index]];
 	enum style style = view->settings->style;
 	struct strbuf *out = &view->outlet->text;
 
@@ -97,12 +120,15 @@ static struct error *lines_hit(struct view *view, const struct sighting *hit)
 		PUT_LITERAL(out, "{\"type\":\"event\",\"ts\":");
 		strbuf_unsigned(out, record->time);
 	} else {
-		render_time(out, record->time);
+		render_time(out, &lines->time, record->time);
 	}
 	strbuf_add(out, task->text.data, task->text.length);
-	strbuf_add(out, lines->label_text.data + label->start, label->length);
-	render_arguments(out, style, &record->hit, style == STYLE_JSON ? "," : " ");
-	strbuf_putc(out, style == STYLE_JSON ? '}' : '\n');
+	for (;; piece++) {
+		strbuf_add(out, lines->piece_text.data + piece->start, piece->length);
+		if (piece->argument < 0)
+			break;
+		render_argument_value(out, style, &record->hit, piece->argument);
+	}
 	if (style == STYLE_JSON)
 		render_cut_arguments(out, "truncated", &record->hit);
 	if (view->settings->stack)
@@ -120,8 +146,9 @@ static void lines_clear(struct view *view)
 		strbuf_clear(&lines->tasks[i].names);
 		strbuf_clear(&lines->tasks[i].text);
 	}
-	vector_clear(&lines->labels);
-	strbuf_clear(&lines->label_text);
+	vector_clear(&lines->pieces);
+	vector_clear(&lines->first_pieces);
+	strbuf_clear(&lines->piece_text);
 }
 
 const struct view_operations view_lines = {

@@ -14,8 +14,8 @@ static void render_string(struct strbuf *out, enum style style, const char *text
 		escape_quoted(out, text, length);
 }
 
-static void render_scalar(struct strbuf *out, enum style style, enum value_kind kind,
-			  const struct value *value)
+static inline void render_scalar(struct strbuf *out, enum style style, enum value_kind kind,
+				 const struct value *value)
 {
 	char character = (char)value->number;
 
@@ -92,24 +92,34 @@ void render_pid(struct strbuf *out, enum style style, pid_t pid)
 		strbuf_signed(out, pid);
 }
 
+void render_argument_name(struct strbuf *out, enum style style, const struct argument *argument)
+{
+	render_word(out, style, argument->name);
+	strbuf_putc(out, style == STYLE_JSON ? ':' : '=');
+}
+
+void render_argument_value(struct strbuf *out, enum style style, const struct hit *hit,
+			   size_t index)
+{
+	const struct value_type *type = &hit->site->arguments[index].type;
+
+	render_value(out, style, type, &hit->values[index]);
+	if (type->kind == VALUE_STRING && style == STYLE_TEXT && hit_value_is_cut(hit, index))
+		PUT_LITERAL(out, "...");
+}
+
 void render_arguments(struct strbuf *out, enum style style, const struct hit *hit,
 		      const char *separator)
 {
-	bool first = true;
+	const char *before = "";
 
 	for (size_t i = 0; i < hit->site->argument_count; i++) {
-		const struct argument *argument = &hit->site->arguments[i];
-
-		if (argument->purpose != ARGUMENT_USER)
+		if (hit->site->arguments[i].purpose != ARGUMENT_USER)
 			continue;
-		if (!first)
-			strbuf_puts(out, separator);
-		first = false;
-		render_word(out, style, argument->name);
-		strbuf_putc(out, style == STYLE_JSON ? ':' : '=');
-		render_value(out, style, &argument->type, &hit->values[i]);
-		if (style == STYLE_TEXT && hit_value_is_cut(hit, i))
-			PUT_LITERAL(out, "...");
+		strbuf_puts(out, before);
+		before = separator;
+		render_argument_name(out, style, &hit->site->arguments[i]);
+		render_argument_value(out, style, hit, i);
 	}
 }
 
@@ -254,25 +264,31 @@ static char *fixed_point(char *end, uint64_t value, int decimals)
 	return end;
 }
 
-void render_time(struct strbuf *out, uint64_t time)
+void render_time(struct strbuf *out, struct time_cache *cache, uint64_t time)
 {
 	/* Rounded as trace_pipe rounds, so that both readers print the same. */
 	uint64_t microseconds = time / NS_PER_US + (time % NS_PER_US >= 500);
-	unsigned int fraction = microseconds % 1000000;
-	unsigned int pairs[] = { fraction / 10000, fraction / 100 % 100, fraction % 100 };
+	unsigned int rest = microseconds % 1000;
 
-	strbuf_unsigned(out, microseconds / 1000000);
-	if (!strbuf_reserve(out, 1 + 2 * COUNT_OF(pairs)))
+	if (!cache->length || cache->milliseconds != microseconds / 1000) {
+		char *end = cache->text + sizeof(cache->text);
+		const char *start = fixed_point(end, microseconds / 1000, 3);
+
+		cache->milliseconds = microseconds / 1000;
+		cache->length = end - start;
+		memmove(cache->text, start, cache->length);
+	}
+	if (!strbuf_reserve(out, sizeof(cache->text)))
 		return;
 
-	char *at = out->data + out->length;
+	/* A copy of a fixed size needs no call. */
+	char *at = (char *)memcpy(out->data + out->length, cache->text, sizeof(cache->text)) +
+		   cache->length;
 
-	out->length += 1 + 2 * COUNT_OF(pairs);
-	*at++ = '.';
-	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-		*at++ = (char)('0' + pairs[i] / 10);
-		*at++ = (char)('0' + pairs[i] % 10);
-	}
+	out->length += cache->length + 3;
+	at[0] = (char)('0' + rest / 100);
+	at[1] = (char)('0' + rest / 10 % 10);
+	at[2] = (char)('0' + rest % 10);
 }
 
 void render_duration(struct strbuf *out, uint64_t nanoseconds, size_t width)

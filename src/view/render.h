@@ -18,6 +18,11 @@ void render_value(struct strbuf *out, enum style style, const struct value_type 
 void render_word(struct strbuf *out, enum style style, const char *word);
 void render_pid(struct strbuf *out, enum style style, pid_t pid);
 
+/* The name comes with its = or colon. */
+void render_argument_name(struct strbuf *out, enum style style, const struct argument *argument);
+void render_argument_value(struct strbuf *out, enum style style, const struct hit *hit,
+			   size_t index);
+
 /* "a=1 b=2" with `separator` between, or the members "a":1,"b":2 without braces. */
 void render_arguments(struct strbuf *out, enum style style, const struct hit *hit,
 		      const char *separator);
@@ -38,8 +43,15 @@ void render_cpu(struct strbuf *out, enum style style, unsigned int cpu);
 /* A probe's name, and its function's unless that is part of it; or the members for the two. */
 void render_probe(struct strbuf *out, enum style style, const char *name, const char *function);
 
+/* The digits of the last time that was rendered. A zeroed one is empty. */
+struct time_cache {
+	uint64_t milliseconds;
+	size_t length;
+	char text[24];
+};
+
 /* Seconds, to the microsecond. */
-void render_time(struct strbuf *out, uint64_t time);
+void render_time(struct strbuf *out, struct time_cache *cache, uint64_t time);
 
 /* Three or four digits and a unit, as in "12.5us", after spaces up to `width`. */
 void render_duration(struct strbuf *out, uint64_t nanoseconds, size_t width);
