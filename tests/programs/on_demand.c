@@ -15,7 +15,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -296,7 +295,7 @@ static void end_leader(struct order order)
 {
 	(void)order;
 	start_thread(&threads[0], pause_for_ever);
-	syscall(SYS_exit, 0);
+	pthread_exit(NULL);
 }
 
 static void leave_zombie(struct order order)

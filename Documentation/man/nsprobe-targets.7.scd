@@ -1,0 +1,160 @@
+nsprobe-targets(7)
+
+# NAME
+
+nsprobe-targets - naming a container or process, and a file inside it
+
+# TARGETS
+
+A target decides whose files *-x* means, and whose calls are shown. With none, it is
+the caller's own files and every process. *add*, *trace*, *record* and *ps* take
+several targets: repeat or mix the options.
+
+*--target-ns* _PID_|_PATH_
+	Every process in the mount namespace of _PID_, or in that of a namespace file:
+	_/proc/PID/ns/mnt_, or a bind mount of it. It ends with its last process.
+	Entering a namespace that has no process needs CAP_SYS_ADMIN.
+
+*-p*, *--pid* _PID_
+	That process and its descendants. It ends with that process.
+
+*-c*, *--container* _NAME_|_ID_
+	The processes in the container's cgroup or mount namespace, so also those
+	that *exec* or *nsenter* start. A whole name or ID comes first, then a
+	container's name within its pod, then a prefix. If several containers match
+	equally well, they are listed. It ends with the container's first process.
+
+*--pod* _NAMESPACE_/_NAME_[/_CONTAINER_]
+	Each container of a Kubernetes pod, or one. The sandbox is left out.
+
+A _PID_ is as the caller sees it. For one that exists only inside a container, the
+error gives the PID outside; *nsprobe-ps*(1) shows both. A target is pinned when it is
+opened, so a PID that is reused later is never followed.
+
+# HOW CONTAINERS ARE FOUND
+
+From _/proc_ and the runtimes' files; no daemon is asked. State counts only while the
+process that it names, by PID and start time, runs.
+
+[[ *Runtime*
+:[ *State*
+:[ *Name from*
+|  runc, crun
+:  /run/runc, /run/crun, and the same in /run/user/UID
+:  the ID
+|  containerd
+:  /run/containerd/runc/NAMESPACE
+:  the ID, CRI annotations, or nerdctl's
+|  podman
+:  that of runc or crun, or conmon's arguments
+:  its storage, or conmon's arguments
+|  CRI-O
+:  that of runc or crun
+:  the kubelet's labels
+|  Docker
+:  /run/docker/runtime-runc/moby
+:  config.v2.json in its data root
+
+The same folders are read under PID 1's root, which is the host's for a container in
+the host's PID namespace. A container with no readable state is still known by the
+64-digit ID in its cgroup's path. For a runtime started with *--root*, list the folders
+in *NSPROBE_RUNTIME_ROOTS*, as absolute paths with colons between.
+
+runc, containerd and podman, rootless too, are tested with the real programs. Docker,
+CRI-O and crun are tested only on state files that imitate theirs. Runtimes that put a
+container in a virtual machine or their own kernel, as Kata and gVisor do, cannot be
+traced from the host.
+
+# THE FILE
+
+*-x* _PATH_ is as the target sees it: from its root, also after a chroot, or from its
+working directory. Links and ".." never lead out of that root, and the caller's file of
+the same name is never used in its place. With CAP_SYS_ADMIN a short-lived thread enters
+the namespace; otherwise, or where *setns*(2) is refused, the path is walked under
+_/proc/PID/root_. Both give the same answer. Only regular files are opened.
+
+*-x* _NAME_, without a slash, is a library or a program. *libssl*, *ssl* and
+*libssl.so.3* all find libssl.so.3, and *libc* finds musl too. The first of these that
+has a match decides, and two different matches are an error:
+
+. with no target, a file in the working directory
+. what the target's processes have mapped, the main process first
+. *LD_LIBRARY_PATH*, as the target was started with it
+. _/etc/ld.so.cache_, unless the target runs musl
+. _/etc/ld-musl-ARCH.path_
+. _/lib_, _/usr/lib_, _/usr/local/lib_, and their forms for the architecture
+. *PATH*, which goes before the libraries for a name that does not start with "lib"
+
+Libraries of another architecture than the target's are passed over. A program's own
+RUNPATH is not read: give the path of such a library, if it is not loaded yet.
+
+With no *-x*, the file is the target's executable. For a program that was started as
+*ld.so* _PROGRAM_, it is _PROGRAM_.
+
+## Deleted and replaced files
+
+If the target runs a copy that was deleted, replaced by an upgrade, or loaded from a
+memfd, that copy is probed, and a note says so. Such a library can be opened only with
+CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE, or while the process holds a descriptor of it;
+the executable always can. If the target's processes run both the old and the new copy,
+the main process's is taken, and a warning names a process with the other.
+
+On overlayfs, the first change to an image's file, even a chmod, makes a new copy.
+Processes that had loaded the old one are not hit until they restart. nsprobe warns when
+a mapped file there is younger than the process.
+
+## Code that was moved
+
+Some programs copy their code to huge pages, as PHP does with
+*opcache.huge_code_pages*. A uprobe there is accepted and never fires, so *add* and
+*doctor* warn, and *trace* uses hardware breakpoints. These need Linux 5.13 and
+*perf_event_open*(2), and have limits:
+
+- x86 has four. Each site takes one: an entry, an inlined copy, a return instruction.
+- Arguments come from the registers and the top 512 bytes of the stack. Strings and
+  other memory are shown as null, with a warning.
+- USDT markers with a semaphore and *--all-processes* are refused.
+- A process that runs a new program loses them, and gets them back as a latecomer.
+
+# RUNNING IN A CONTAINER
+
+*In the host's PID namespace, privileged* (*--privileged --pid=host*, or
+*hostPID: true*): everything works.
+
+*As a sidecar* that shares only the target's PID namespace (*--pid=container:*_NAME_,
+*shareProcessNamespace*, *kubectl debug --target*): name the target by its PID there,
+often *--target-ns 1*. Tracing goes through the perf engine. The sidecar needs tracefs,
+bound in or mountable with CAP_SYS_ADMIN; a seccomp profile that allows
+*perf_event_open*(2); and CAP_SYS_PTRACE if the target is another user's or has
+capabilities that the sidecar lacks.
+
+*As a peer* with a PID namespace of its own, it cannot see the target, and says so.
+
+# THE PERF ENGINE
+
+It opens each event for each thread of the target and each CPU, so that the kernel
+patches no other process. New threads and children inherit the events and miss nothing.
+
+A process that joins from outside, as with *runc exec*, is attached within 100 ms, and at
+once with CAP_PERFMON. So is one that runs a set-user-ID program, which sheds its
+events. It may have made calls by then, so the summary counts such latecomers. Without
+CAP_PERFMON, one that ends within those 100 ms can go unnoticed. *--engine tracefs*
+misses none of them.
+
+It takes about _threads_ × _CPUs_ × (_events_ + 1) descriptors, and raises its soft
+limit to the hard one. Each CPU's ring is 4 MiB, or 32 MiB with *--stack*; less on
+machines with over 16 CPUs, and where *ulimit -l* demands it. CPUs that come online
+later are not recorded.
+
+Before Linux 6.12 the kernel can unpatch a forked process when a relative of it ends.
+nsprobe prevents that for the children of the processes that it attached. Later
+descendants are protected once it has seen them start, and can lose calls until then.
+
+# LIMITS
+
+A path has at most 4,095 bytes and 40 links. ld.so.cache may have 64 MiB, a runtime's
+state file 16 MiB, and a process's memory map 512 MiB of text.
+
+# SEE ALSO
+
+*nsprobe*(1), *nsprobe-ps*(1), *nsprobe-trace*(1), *nsprobe-doctor*(1)

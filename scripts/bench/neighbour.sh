@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# What tracing one container costs another that runs the same files from one overlay lower layer.
+# shellcheck source=scripts/bench/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+# The tests' helpers start the containers.
+export BATS_TEST_TMPDIR=$WORK NSPROBE_BUILD=$NSPROBE_SOURCE/build
+bats_require_minimum_version() { :; }
+for helpers in common containers on_demand; do
+	# shellcheck source=/dev/null
+	source "$NSPROBE_SOURCE/tests/cli/lib/$helpers.bash"
+done
+at_exit 'containers_teardown; common_teardown'
+
+compile on_demand on_demand.c
+rootfs_create image on_demand
+for name in traced neighbour; do
+	rootfs_overlay image "$name.root"
+	container_on_demand "$name" "$name.root"
+done
+
+time_neighbour() { # SERIES CALLS
+	tell neighbour "time $2"
+	sample "$1" "$(awk '$1 == "ns" { last = $2 } END { print last }' neighbour.log)"
+}
+
+for ((round = 0; round < ROUNDS * 3; round++)); do
+	time_neighbour alone 100000000
+	for engine in auto tracefs; do
+		start_recording run trace --engine "$engine" -c traced --json work
+		tell traced 'call 100'
+		time_neighbour "$engine" "$([[ $engine == auto ]] && echo 100000000 || echo 20000)"
+		stop_recording
+		require_equal "events with --engine $engine" "$(summary events <run.out)" 100
+	done
+done
+
+heading "An untraced container's CPU time for a call of the function that is probed next door"
+show 'no probe' alone ns
+show 'nsprobe trace -c' auto ns
+show 'nsprobe trace -c --engine tracefs' tracefs ns
+ratio 'nsprobe trace -c against no probe' auto alone 'at most 1.05'
