@@ -14,6 +14,11 @@ Arms the probes of *nsprobe-add*(1) and shows their hits in time order, a line f
 each. *nsprobe-output*(7) has the other views, the formats and the JSON keys. The
 probes stay defined afterwards. All but *-e* applies to *nsprobe-trace*(1) too.
 
+For *--latency*, *--stack* and the views built on them, *record* defines a temporary
+twin of each probe on an entry, with the return probe and the values that they need,
+and records that instead. It does not where the function's return was added too, nor
+for probes that a user other than the caller or root added.
+
 Once every probe is armed, one line that starts with *nsprobe: recording* goes to
 stderr, even with *-q*. A script can wait for it. Only then does _CMD_ start.
 

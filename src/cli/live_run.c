@@ -80,7 +80,7 @@ struct error *live_run_disarm(struct live_run *run, struct batch *batch)
 		TRY(session_disarm(run->session, batch->events.items));
 	batch->armed = false;
 	VECTOR_FOREACH(event, &batch->events) {
-		if (run->events_are_temporary && !batch->needs_breakpoints)
+		if (!batch->needs_breakpoints && claim_parse_name(event->group, NULL))
 			TRY(uninstall_temporary(run->claim, event));
 	}
 	return NULL;

@@ -1,5 +1,6 @@
 #include "cli/live_run.h"
 #include "probe/install.h"
+#include "probe/twins.h"
 
 struct record_run {
 	struct live_run run;
@@ -12,6 +13,27 @@ static const struct option_spec event_options[] = {
 	{},
 };
 
+static struct error *add_what_the_view_needs(struct live_run *run, struct event_list *events)
+{
+	struct output_needs needs = output_needs(&run->output);
+	struct probe_options options = {
+		.pair_returns = needs.pair_returns,
+		.fetch_caller = needs.stacks,
+		.notifier = &run->command->notifier,
+	};
+	struct error *error;
+
+	if (!needs.pair_returns && (!needs.stacks || run->recording.engine == ENGINE_PERF))
+		return NULL;
+	error = install_twins(run->claim, &options, events);
+	if (!error || needs.pair_returns || error->kind == ERROR_NO_MEMORY)
+		return error;
+	notify(options.notifier, NOTICE_INFO, "stacks from tracefs will lack the direct caller: %s",
+	       error->message);
+	error_free(error);
+	return NULL;
+}
+
 static struct error *load_events(struct live_run *run, const struct target_vector *targets,
 				 struct batch *batch)
 {
@@ -19,7 +41,8 @@ static struct error *load_events(struct live_run *run, const struct target_vecto
 
 	(void)targets;
 	TRY(live_run_claim(run));
-	return installed_load(run->tracefs, patterns->items, patterns->count, &batch->events);
+	TRY(installed_load(run->tracefs, patterns->items, patterns->count, &batch->events));
+	return add_what_the_view_needs(run, &batch->events);
 }
 
 static void record_run_clear(struct record_run *record)

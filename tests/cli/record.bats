@@ -217,3 +217,17 @@ has_events() { # COUNT
 	expect 0 inside
 	assert_equal "$(events '.pid < 10' <<<"$output" | xargs)" 'true true'
 }
+
+@test "record --latency adds the return probes itself, and removes them" {
+	local group
+	group=$(unique_name)
+	start_contained_caller web image
+	nsprobe add -c web -x libc "$group:m=malloc size=\$arg1:u64"
+	nsprobe add -c web "$group:w=work"
+	start_recording run record --json --latency --filter 'size == 4242 || function == "work"'
+	order web malloc 5 work 3
+	stop_recording
+	assert_equal "$(jq -r 'select(.type == "latency") | "\(.function)=\(.count),\(.unmatched)"' run.out | sort | xargs)" \
+		'malloc=5,0 work=3,0'
+	assert_equal "$(nsprobe list --json | wc -l)" 2
+}
