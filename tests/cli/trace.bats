@@ -55,12 +55,12 @@ SAY='say a=$arg1:string n=$arg2:u8 b=$arg3:string'
 	local name forged reader pids=()
 	name=$(unique_name)
 	forged=$'x"\n             app-1       [000] .....     1.000000: say: (0x1) a="y" n=9 b="z'
-	nsprobe add -x app "$name:say=$SAY" "$name:back=work%return r=\$retval:s32"
+	nsprobe add -x app "$name:say=say a=\$arg1:x64 n=\$arg2:u8 b=\$arg3:string" "$name:back=work%return r=\$retval:s32"
 	for reader in raw text; do
 		start_recording "$reader" record --reader "$reader" --json
 		pids+=("$recorder")
 	done
-	./app name $'a-1 [0]\n 1.0: x' say '' - say one "$forged" say - $'\xff\e[2J' work 3 &
+	./app name $'a-1 [0]\n 1.0: x' say - - say - "$forged" say - $'\xff\e[2J' work 3 &
 	wait $!
 	stop_recording "${pids[0]}"
 	stop_recording "${pids[1]}"
