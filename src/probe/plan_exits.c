@@ -177,21 +177,38 @@ static bool has_true_offsets(enum arch arch, const struct flow *flow)
 	return has_return;
 }
 
+/* A jump into the middle of other code may come back, to a place that was not reached. */
+static struct error *has_unsure_jump(struct flow *flow, bool *out)
+{
+	*out = flow_has_jump(flow, JUMP_ANYWHERE) || flow_has_jump(flow, JUMP_GUESSED_TABLE);
+	VECTOR_FOREACH(step, &flow->steps) {
+		struct code_range range;
+
+		if (!flow_step_leaves(flow, step) || step->callee.slot || !step->callee.returns)
+			continue;
+		TRY(code_range_at(flow->code, step->instruction.target, &range));
+		*out |= range.start != step->instruction.target;
+	}
+	return NULL;
+}
+
 struct error *plan_exits(struct planner *planner, const struct site *site, struct flow *flow,
 			 struct site_vector *out)
 {
 	struct exit_finder finder = { planner, site, flow,
 				      .trusts_offsets = has_true_offsets(planner->arch, flow),
 				      .sites = out };
+	bool is_unsure;
 
 	if (flow->doubt)
 		return give_up(flow->doubt);
 	if (flow->runs_on)
 		return give_up("it runs on into the code that follows it");
-	if (flow_has_jump(flow, JUMP_ANYWHERE) || flow_has_jump(flow, JUMP_GUESSED_TABLE))
+	TRY(has_unsure_jump(flow, &is_unsure));
+	if (is_unsure)
 		TRY(flow_sweep(flow, &finder.gaps, NULL));
 	if (finder.gaps.has_exit)
-		return give_up("it has an indirect jump that may lead to returns that cannot be "
+		return give_up("it has a jump that may lead to returns that cannot be "
 			       "told from data");
 	VECTOR_FOREACH(step, &flow->steps)
 		TRY(add_if_exit(&finder, step));

@@ -283,10 +283,10 @@ struct error *plan_return(struct planner *planner, const struct site *site, stru
 
 	TRY(code_range_at(planner->code, site->address, &range));
 	if (!range.is_function || range.start != site->address)
-		return cannot_probe(
-			planner, site,
-			error_new(ERROR_UNSAFE, "it is not a place where a call arrives, with a "
-						"return address at hand"));
+		return cannot_probe(planner, site,
+				    error_new(ERROR_UNSAFE,
+					      "it is not a place where a call arrives, with a "
+					      "return address at hand"));
 	if (method != RETURNS_SITES)
 		TRY(find_hazard(planner, site, &hazard));
 	if (method == RETURNS_KERNEL)

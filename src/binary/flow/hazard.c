@@ -97,7 +97,9 @@ static struct error *examine_code(struct hazard_survey *survey, const struct cod
 		raise_to(&summary->hazard, HAZARD_POSSIBLE,
 			 "not all of the code that it runs can be followed", "");
 	if (flow.runs_on)
-		TRY_ALLOC(vector_push(&calls, (struct call){ range->end, true }));
+		TRY_ALLOC(vector_push(
+			&calls,
+			(struct call){ code_next_start(survey->code, range->end - 1), true }));
 	VECTOR_FOREACH(step, &flow.steps)
 		TRY(note_step(&flow, step, in_libc, summary, &calls));
 	if (calls.count)

@@ -90,3 +90,19 @@ struct error *loader_allows_shadow_stack(struct binary *binary, bool *out)
 	}
 	return NULL;
 }
+
+bool loader_leaves_writable(const struct binary *binary, uint64_t address)
+{
+	struct segment frozen;
+	size_t count;
+	const struct segment *segments = binary_segments(binary, &count);
+
+	if (binary_program_header(binary, PT_GNU_RELRO, &frozen) &&
+	    address - frozen.address < frozen.memory_size)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (address - segments[i].address < segments[i].memory_size)
+			return segments[i].writable;
+	}
+	return true;
+}

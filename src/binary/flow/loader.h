@@ -21,3 +21,6 @@ MUST_CHECK struct error *loader_text_relocations(struct binary *binary, struct a
 
 /* Whether the binary says that it can run with a shadow stack. */
 MUST_CHECK struct error *loader_allows_shadow_stack(struct binary *binary, bool *out);
+
+/* False for constants, and for what is frozen after relocation; true outside the binary. */
+bool loader_leaves_writable(const struct binary *binary, uint64_t address);

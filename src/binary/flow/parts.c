@@ -33,6 +33,33 @@ static struct error *jumps_back(struct flow *flow, const struct code_range *rang
 	return NULL;
 }
 
+/* No call enters a function at two places. */
+static bool is_entered_twice(const struct flow *flow, const struct flow_step *jump,
+			     const struct code_range *range)
+{
+	if (jump->instruction.target == range->start)
+		return false;
+	VECTOR_FOREACH(step, &flow->steps)
+		if (instruction_is_direct_jump(&step->instruction) &&
+		    step->instruction.target == range->start)
+			return true;
+	return false;
+}
+
+/* To avoid a processor's erratum, an arm64 linker moves an instruction out to a patch of two. */
+static struct error *adopt_patch(struct follower *follower, const struct instruction *jump)
+{
+	struct code_range patch = { jump->target, jump->target + 2 * jump->length };
+	struct instruction back;
+
+	if (follower->flow->code->model.arch != ARCH_ARM64 || jump->control != CONTROL_JUMP)
+		return NULL;
+	TRY(code_decode(follower->flow->code, jump->target + jump->length, patch.end, &back));
+	if (back.control != CONTROL_JUMP || back.target != instruction_end(jump))
+		return NULL;
+	return follower_adopt(follower, &patch);
+}
+
 /*
  * A nameless cold part that has no frame and does not jump back passes for a tail call. That is the
  * safe mistake: probes on another function's returns would fire for its other callers too.
@@ -42,7 +69,9 @@ static struct error *is_own_part(struct flow *flow, const struct flow_step *jump
 {
 	bool has_frame = jump->stack_offset != OFFSET_UNKNOWN && jump->stack_offset != 0;
 
-	*out = range->symbol ? range_is_named_cold(range) : !range->is_function || has_frame;
+	*out = range->symbol
+		       ? range_is_named_cold(range)
+		       : !range->is_function || has_frame || is_entered_twice(flow, jump, range);
 	return *out || range->symbol ? NULL : jumps_back(flow, range, out);
 }
 
@@ -55,6 +84,9 @@ struct error *follower_find_parts(struct follower *follower)
 		bool is_own;
 
 		if (!flow_step_leaves(flow, step) || flow->convention != CONVENTION_C)
+			continue;
+		TRY(adopt_patch(follower, &step->instruction));
+		if (!flow_step_leaves(flow, step))
 			continue;
 		TRY(code_callee(flow->code, &step->instruction, &step->callee));
 		TRY(code_range_at(flow->code, step->instruction.target, &range));

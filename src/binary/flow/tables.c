@@ -99,22 +99,6 @@ static struct error *sweep(struct table_reader *reader)
 	return NULL;
 }
 
-static bool can_change(const struct binary *binary, uint64_t address)
-{
-	struct segment frozen;
-	size_t count;
-	const struct segment *segments = binary_segments(binary, &count);
-
-	if (binary_program_header(binary, PT_GNU_RELRO, &frozen) &&
-	    address - frozen.address < frozen.memory_size)
-		return false;
-	for (size_t i = 0; i < count; i++) {
-		if (address - segments[i].address < segments[i].memory_size)
-			return segments[i].writable;
-	}
-	return true;
-}
-
 /* Leaves the targets empty unless the code bounds the index, and all of the items make sense. */
 static struct error *read_bounded_table(struct table_reader *reader, const struct known *table)
 {
@@ -122,7 +106,7 @@ static struct error *read_bounded_table(struct table_reader *reader, const struc
 	size_t count = table->span / table->size + 1;
 
 	reader->targets.count = 0;
-	if (count > TABLE_MAX_ITEMS || can_change(flow->code->binary, table->number))
+	if (count > TABLE_MAX_ITEMS || loader_leaves_writable(flow->code->binary, table->number))
 		return NULL;
 	TRY(read_targets(reader, table, count));
 	TRY(adopt_cold_targets(reader, true));
