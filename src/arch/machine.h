@@ -74,3 +74,10 @@ static inline bool known_is_relative_to(const struct machine_model *model,
 	return value->kind == KNOWN_INITIAL && value->reg == reg &&
 	       value->size == arch_pointer_size(model->arch);
 }
+
+static inline bool machine_keeps(const struct machine_model *model, const struct machine *machine,
+				 int reg)
+{
+	return known_is_relative_to(model, &machine->registers[reg], reg) &&
+	       !machine->registers[reg].number;
+}

@@ -60,62 +60,37 @@ struct error *plan_add_caller(struct planner *planner, struct site *site, struct
 		(struct argument){ "nsprobe_caller", ARGUMENT_CALLER, .fetch = caller });
 }
 
-/* Where a site is in its function's frame. `frame` is NO_REGISTER if that is not known. */
-struct position {
-	int frame;
-	int64_t offset;
-	struct fetch caller;
-};
-
-static struct position position_of_step(enum arch arch, const struct flow *flow,
-					const struct flow_step *step)
-{
-	bool by_stack = step->stack_offset != OFFSET_UNKNOWN;
-	int32_t saved_at = arch == ARCH_ARM64 ? flow->link_offset : 0;
-	struct position position = { NO_REGISTER };
-
-	if (by_stack || step->frame_offset != OFFSET_UNKNOWN) {
-		position.frame = by_stack ? arch_stack_pointer(arch) : arch_frame_pointer(arch);
-		position.offset = by_stack ? step->stack_offset : step->frame_offset;
-	}
-	/* With its frame gone, arm64 code has the return address back in its register. */
-	if (arch == ARCH_ARM64 && (step->link_is_intact || step->stack_offset == 0))
-		position.caller = arch_return_address(arch);
-	else if (position.frame != NO_REGISTER && saved_at != OFFSET_UNKNOWN)
-		position.caller = fetch_memory(position.frame, saved_at - position.offset);
-	return position;
-}
-
-static struct error *find_position(struct planner *planner, uint64_t address, struct position *out)
+static struct error *find_position(struct planner *planner, uint64_t address,
+				   struct frame_position *out)
 {
 	const struct flow_step *step;
 	struct code_range range;
 	struct flow *flow;
 
-	*out = (struct position){ NO_REGISTER };
+	*out = (struct frame_position){ NO_REGISTER };
 	TRY(code_range_at(planner->code, address, &range));
 	if (range.is_function && range.start == address) {
-		*out = (struct position){ arch_stack_pointer(planner->arch), 0,
-					  arch_return_address(planner->arch) };
+		*out = (struct frame_position){ arch_stack_pointer(planner->arch), 0,
+						arch_return_address(planner->arch) };
 		return NULL;
 	}
 	TRY(plan_flow_at(planner, address, &flow));
 	if (flow && (step = flow_step_at(flow, address)))
-		*out = position_of_step(planner->arch, flow, step);
+		*out = flow_position(flow, step);
 	return NULL;
 }
 
 struct error *plan_add_context(struct planner *planner, struct site *site)
 {
 	const struct probe_options *options = &planner->set->options;
-	struct position position;
+	struct frame_position position;
 
 	if (!options->pair_returns && !options->fetch_caller)
 		return NULL;
 	TRY(find_position(planner, site->address, &position));
-	if (site->role == SITE_ENTRY && !site->inlined && position.frame != NO_REGISTER)
-		TRY(plan_add_frame(planner, site, position.frame, position.offset));
-	return plan_add_caller(planner, site, position.caller);
+	if (site->role == SITE_ENTRY && !site->inlined && position.base != NO_REGISTER)
+		TRY(plan_add_frame(planner, site, position.base, position.offset));
+	return plan_add_caller(planner, site, position.return_address);
 }
 
 /* Tries to read the argument from `reg`, which now holds `value`. */

@@ -62,12 +62,6 @@ static struct return_use returns_of(const struct planner *planner, const struct 
 	return use && site->role != SITE_POINT && !site->inlined ? *use : (struct return_use){};
 }
 
-static bool is_unchanged(const struct machine_model *model, const struct machine *machine, int reg)
-{
-	return known_is_relative_to(model, &machine->registers[reg], reg) &&
-	       !machine->registers[reg].number;
-}
-
 /* The entry stays with a kernel return probe: after it, the return address has been replaced. */
 static bool must_keep_return_address(const struct planner *planner, const struct site *site)
 {
@@ -81,8 +75,8 @@ static const char *objection_to_state(const struct planner *planner, const struc
 	const struct machine_model *model = &planner->code->model;
 
 	if (move->motive != MOTIVE_POINTER && must_keep_return_address(planner, site) &&
-	    (!is_unchanged(model, &move->machine, arch_stack_pointer(model->arch)) ||
-	     (model->arch == ARCH_ARM64 && !is_unchanged(model, &move->machine, ARM64_LR))))
+	    (!machine_keeps(model, &move->machine, arch_stack_pointer(model->arch)) ||
+	     (model->arch == ARCH_ARM64 && !machine_keeps(model, &move->machine, ARM64_LR))))
 		return "the kernel's return probe needs the stack as the call left it";
 	for (size_t i = 0; site->role != SITE_KERNEL_RETURN && i < site->argument_count; i++) {
 		struct argument copy = site->arguments[i];
@@ -94,10 +88,14 @@ static const char *objection_to_state(const struct planner *planner, const struc
 	return NULL;
 }
 
-/* A 32-bit prologue must be passed for its pointers; it writes only to the function's new frame. */
-static bool is_harmless_access(const struct machine_model *model, const struct move *move,
+/*
+ * The file's constants and the caller's stack can always be read. A 32-bit prologue has to be
+ * passed to reach its pointers, and writes only to the function's new frame.
+ */
+static bool is_harmless_access(const struct code *code, const struct move *move,
 			       const struct instruction *instruction)
 {
+	const struct machine_model *model = &code->model;
 	struct known address = machine_address(model, &move->machine, &instruction->operand);
 	bool on_stack = known_is_relative_to(model, &address, arch_stack_pointer(model->arch));
 	bool in_frame = move->motive == MOTIVE_POINTER &&
@@ -105,6 +103,8 @@ static bool is_harmless_access(const struct machine_model *model, const struct m
 	bool reads = instruction->operation == OPERATION_SET ||
 		     instruction->operation == OPERATION_COMPARE;
 
+	if (reads && address.kind == KNOWN_ADDRESS)
+		return !address.span && !loader_leaves_writable(code->binary, address.number);
 	if (reads)
 		return (on_stack || in_frame) && address.number < CALLER_STACK_SIZE;
 	return move->motive == MOTIVE_POINTER && on_stack &&
@@ -122,8 +122,7 @@ static const char *objection_to_passing(const struct planner *planner, const str
 		return "the kernel emulates no instruction before the first branch or return";
 	if (next < relocations->count && relocations->items[next] < instruction_end(instruction))
 		return "an instruction on the way is relocated at load";
-	if (instruction->operand.in_memory &&
-	    !is_harmless_access(&planner->code->model, move, instruction))
+	if (instruction->operand.in_memory && !is_harmless_access(planner->code, move, instruction))
 		return "an instruction on the way touches memory, so it could fault";
 	return instruction->quiet || finds_own_address
 		       ? NULL

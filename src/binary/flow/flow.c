@@ -68,6 +68,25 @@ bool flow_has_jump(const struct flow *flow, enum jump_reach reach)
 	return false;
 }
 
+struct frame_position flow_position(const struct flow *flow, const struct flow_step *step)
+{
+	enum arch arch = flow->code->model.arch;
+	bool by_stack = step->stack_offset != OFFSET_UNKNOWN;
+	int32_t saved_at = arch == ARCH_ARM64 ? flow->link_offset : 0;
+	struct frame_position position = { NO_REGISTER };
+
+	if (by_stack || step->frame_offset != OFFSET_UNKNOWN) {
+		position.base = by_stack ? arch_stack_pointer(arch) : arch_frame_pointer(arch);
+		position.offset = by_stack ? step->stack_offset : step->frame_offset;
+	}
+	/* With its frame gone, arm64 code has the return address back in its register. */
+	if (arch == ARCH_ARM64 && (step->link_is_intact || step->stack_offset == 0))
+		position.return_address = arch_return_address(arch);
+	else if (position.base != NO_REGISTER && saved_at != OFFSET_UNKNOWN)
+		position.return_address = fetch_memory(position.base, saved_at - position.offset);
+	return position;
+}
+
 static struct error *note_reference(const struct instruction *instruction,
 				    struct address_vector *references)
 {

@@ -41,6 +41,7 @@ struct flow_step {
 	enum jump_reach reach : 8;
 	bool falls_through;
 	bool link_is_intact; /* arm64's return address is still in its register */
+	bool frame_pointer_is_intact;
 	bool reads_return_address, switches_stack;
 };
 
@@ -74,6 +75,15 @@ uint8_t flow_marks_at(const struct flow *flow, uint64_t address);
 /* The index of the first step, or edge, that is not before the address. */
 size_t flow_steps_from(const struct flow *flow, uint64_t address);
 size_t flow_edges_from(const struct flow *flow, uint64_t address);
+
+/* Where a step is in its function's frame. */
+struct frame_position {
+	int base; /* the stack pointer, the frame pointer, or NO_REGISTER if neither is known */
+	int32_t offset; /* of that register, from the stack pointer at the entry */
+	struct fetch return_address;
+};
+
+struct frame_position flow_position(const struct flow *flow, const struct flow_step *step);
 
 /* What the bytes that are not reached hold, if they are read as code. */
 struct flow_gaps {

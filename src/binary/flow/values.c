@@ -110,6 +110,8 @@ static void annotate(struct tracer *tracer, struct flow_step *step, const struct
 
 	step->stack_offset = stack_offset(tracer, machine);
 	step->frame_offset = offset_in_stack(tracer, &machine->registers[tracer->frame_pointer]);
+	step->frame_pointer_is_intact =
+		machine_keeps(tracer->model, machine, tracer->frame_pointer);
 	if (instruction->operand.in_memory) {
 		struct known address =
 			machine_address(tracer->model, machine, &instruction->operand);
@@ -238,7 +240,7 @@ static void forget_values(struct flow *flow)
 	VECTOR_FOREACH(step, &flow->steps) {
 		step->stack_offset = step->frame_offset = OFFSET_UNKNOWN;
 		step->target = (struct known){};
-		step->link_is_intact = false;
+		step->link_is_intact = step->frame_pointer_is_intact = false;
 	}
 }
 
