@@ -47,6 +47,7 @@ static bool read_magic(struct cursor *header, struct go_table *out)
 
 	out->instruction_quantum = cursor_u8(header);
 	out->pointer_size = cursor_u8(header);
+	out->has_start_lines = magic == MAGIC_1_20;
 	if (magic == MAGIC_1_18 || magic == MAGIC_1_20)
 		out->format = GO_TABLE_1_18;
 	else if (magic == MAGIC_1_16)
@@ -122,6 +123,9 @@ bool go_table_function(const struct go_table *table, size_t index, struct go_fun
 	out->line_steps = cursor_u32(&record);
 	cursor_u32(&record); /* the number of further step tables */
 	out->unit = table->format == GO_TABLE_1_2 ? 0 : cursor_u32(&record);
+	if (table->has_start_lines)
+		cursor_u32(&record);
+	out->is_special = table->format == GO_TABLE_1_18 && cursor_u8(&record);
 	return index < table->function_count && !record.overrun && out->name && end >= out->address;
 }
 

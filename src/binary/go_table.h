@@ -12,7 +12,8 @@ enum go_table_format {
 struct go_table {
 	enum go_table_format format;
 	unsigned int instruction_quantum, pointer_size;
-	uint64_t text_start; /* 0 in some files; the caller then finds it and fills it in */
+	uint64_t text_start;  /* 0 in some files; the caller then finds it and fills it in */
+	bool has_start_lines; /* from Go 1.20 on */
 	size_t function_count;
 	struct bytes index, functions, names, units, files, steps;
 };
@@ -21,6 +22,7 @@ struct go_function {
 	const char *name;
 	uint64_t address, size;
 	uint32_t file_steps, line_steps, unit;
+	bool is_special; /* a wrapper, or one of a few that the runtime knows */
 };
 
 /* The bytes may run on past the table. False if they do not start with one. */

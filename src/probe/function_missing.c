@@ -1,8 +1,8 @@
 /* The messages for a function that is not there. */
 #include "base/escape.h"
 #include "base/suggest.h"
-#include "base/text.h"
 #include "binary/debug/debug_file.h"
+#include "binary/go.h"
 #include "probe/function_match.h"
 
 #define MAX_LIBRARIES_SEARCHED 128
@@ -95,10 +95,25 @@ static void offer(struct suggestions *suggestions, struct arena *arena, const ch
 			suggestions->names[i] = arena_strdup(arena, name) ?: "";
 }
 
+/* "add" of "shop::Cart::add(int)" and of "main.(*Cart).add". */
+static bool have_same_last_word(const char *name, const char *typed)
+{
+	const char *signature = strstr(typed, ".(") ? NULL : strchr(typed, '(');
+	const char *end = signature ?: typed + strlen(typed), *start = end, *own;
+
+	while (start > typed && !strchr(":.", start[-1]))
+		start--;
+	own = name + strlen(name);
+	while (own > name && !strchr(":.", own[-1]))
+		own--;
+	return end > start && strncmp(own, start, end - start) == 0 &&
+	       (!own[end - start] || strchr("<[", own[end - start]));
+}
+
 /* Near misses in spelling; failing those, the same name in another scope or with other parameters.
  */
 static struct error *suggest(struct probe_set *set, const struct symbols *symbols,
-			     const char *typed, const char *keyword, struct error *error)
+			     const char *typed, struct error *error)
 {
 	AUTO_STRBUF struct strbuf name = {}, relatives = {};
 	struct suggestions suggestions = { .typed = typed };
@@ -111,8 +126,8 @@ static struct error *suggest(struct probe_set *set, const struct symbols *symbol
 		name.length = 0;
 		name_readable(&name, symbol->name, NAME_SHORT);
 		offer(&suggestions, &set->arena, strbuf_text(&name));
-		if (!*keyword || relative_count == MAX_NAMES_SHOWN ||
-		    !text_ends_with(strbuf_text(&name), keyword))
+		if (relative_count == MAX_NAMES_SHOWN ||
+		    !have_same_last_word(strbuf_text(&name), typed))
 			continue;
 		name.length = 0;
 		name_readable(&name, symbol->name, NAME_SIGNATURE);
@@ -131,13 +146,17 @@ static struct error *explain_unknown(struct probe_set *set, const struct spec_po
 	const char *library = match->glob ? NULL : library_with(set, point->function);
 	struct symbols *symbols;
 	struct error *error;
+	bool inlined;
 
+	TRY(binary_go_mentions(set->binary, point->function, &inlined));
 	TRY(binary_symbols(set->binary, &symbols));
 	error = error_new(ERROR_NOT_FOUND, "no function %s'%s' in %s",
 			  match->glob ? "matches " : "", point->function, probe_set_describe(set));
 	if (!match->glob)
-		error = suggest(set, symbols, point->function, name_pattern_keyword(match->pattern),
-				error);
+		error = suggest(set, symbols, point->function, error);
+	if (inlined)
+		error = error_hint(error, "Go inlined every call of it, and only debug information "
+					  "locates the copies");
 	if (library)
 		error = error_hint(error, "its library %s has one: use -x %s", library, library);
 	if (!library && !symbols_are_complete(symbols))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "binary/go.h"
 #include "probe/naming.h"
 
@@ -22,8 +23,8 @@ void request_warn(struct request *request, enum warning warning, const char *for
 
 static struct error *too_many_places(const struct request *request, uint64_t limit)
 {
-	return error_hint(error_new(ERROR_FAILED, "'%.200s' matches more than %" PRIu64 " places",
-				    request->spec.text, limit),
+	return error_hint(error_new(ERROR_FAILED, "'%.200s' matches more than %" PRIu64 " place%s",
+				    request->spec.text, limit, plural(limit)),
 			  "narrow it, add --no-inlines, or raise --max-probes");
 }
 

@@ -332,8 +332,12 @@ static struct error *add_spec_argument(struct reader *reader, size_t position)
 {
 	struct request *request = reader->request;
 	const struct spec_argument *operand = &request->spec.arguments[position];
+	size_t index = reader->arguments.count;
 	AUTO(error_free) struct error *error = try_argument(reader, operand, position);
 
+	/* make_names_unique knows a given name by its address. */
+	if (!error && operand->name)
+		reader->arguments.items[index].name = operand->name;
 	request->in_reach[position] |= !error;
 	if (!error || error->kind != ERROR_NOT_FOUND)
 		return TAKE(error);

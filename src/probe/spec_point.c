@@ -78,9 +78,23 @@ static bool name_goes_on(const char *text, const char *blank, const char *next)
 	       (*next && strchr("&<(", *next));
 }
 
+/* Past the words with which the demangler names the C++ compiler's own functions. */
+static char *skip_description(char *text)
+{
+	static const char *const descriptions[] = {
+		"non-virtual thunk to ",  "virtual thunk to ",	    "covariant return thunk to ",
+		"transaction clone for ", "TLS init function for ", "TLS wrapper function for "
+	};
+
+	for (size_t i = 0; i < COUNT_OF(descriptions); i++)
+		if (text_after(text, descriptions[i]))
+			return text + strlen(descriptions[i]);
+	return text;
+}
+
 char *spec_point_end(char *text)
 {
-	char *end = spec_find_outside(text, text, ";" SPEC_BLANKS);
+	char *end = spec_find_outside(text, skip_description(text), ";" SPEC_BLANKS);
 
 	while (end > text && *end && *end != ';') {
 		char *next = end + strspn(end, SPEC_BLANKS);

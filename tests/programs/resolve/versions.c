@@ -1,0 +1,34 @@
+/* A library with two versions of each function, and with CALLER, a program that calls all four. */
+#ifdef CALLER
+
+int apart_old(int), apart(int), wrapped_old(int), wrapped(int);
+__asm__(".symver apart_old, apart@V1; .symver wrapped_old, wrapped@V1");
+
+int main(void)
+{
+	return apart_old(1) + apart(2) + wrapped_old(3) + wrapped(4) == 0;
+}
+
+#else
+
+__attribute__((symver("apart@V1"), noipa)) int apart_1(int number)
+{
+	return number + 10;
+}
+
+__attribute__((symver("apart@@V2"), noipa)) int apart_2(int number)
+{
+	return number + 20;
+}
+
+__attribute__((symver("wrapped@@V2"), noipa)) int wrapped_2(int number)
+{
+	return number + 30;
+}
+
+__attribute__((symver("wrapped@V1"), noipa)) int wrapped_1(int number)
+{
+	return wrapped_2(number) + 1;
+}
+
+#endif
