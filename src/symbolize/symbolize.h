@@ -1,7 +1,7 @@
 /* From a runtime address to its file, function and source line. Not for several threads at once. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/address.h"
 #include "target/maps.h"
 
 /* Paths of the caller's, or NULL. What the members point to must outlive the symbolizer. */
@@ -42,9 +42,12 @@ enum name_detail {
 	NAME_WITH_SOURCE,
 };
 
+/* These strings live as long as the symbolizer. */
 struct address_name {
-	const char *function; /* the real one, or NULL; lives as long as the symbolizer */
-	uint64_t offset;      /* from the start of its symbol */
+	const char *function; /* the real one, or NULL */
+	const char *variable; /* for an address of data, or NULL */
+	const char *symbol;   /* either of them as the linker has it, such as work.cold; or NULL */
+	uint64_t offset;      /* from the start of that */
 
 	/*
 	 * With NAME_WITH_SOURCE: the inlined functions, innermost first, then the real one; none
@@ -75,8 +78,10 @@ MUST_CHECK struct error *symbolizer_locate(struct symbolizer *symbolizer, struct
 					   const struct maps *maps, uint64_t address,
 					   struct address_location *out);
 
-/* An address in a mapping of `file` that was noted earlier, a kernel's included. */
-struct window;
+/*
+ * An address in a mapping of `file` that was noted earlier, a kernel's included; or with no window,
+ * an ELF address. Here and in the next, a file that cannot be read is an error.
+ */
 MUST_CHECK struct error *symbolizer_locate_in_file(struct symbolizer *symbolizer,
 						   struct target *target,
 						   const struct target_file *file,

@@ -1,0 +1,138 @@
+#include <elf.h>
+#include <fcntl.h>
+
+#include "base/io.h"
+#include "binary/elf_note.h"
+#include "binary/symbols.h"
+#include "symbolize/symbolizer.h"
+
+#define MAX_NOTES_SIZE 65536
+
+/* Where a kernel's image has its code. `stext` is 0 if the image is stripped. */
+struct kernel_text {
+	uint64_t segment, stext;
+};
+
+static const struct attachment_type kernel_text_type = { free };
+
+static struct error *find_stext(struct binary *binary, uint64_t *out)
+{
+	AUTO_VECTOR struct symbol_refs named = {};
+	struct symbols *symbols;
+
+	TRY(binary_symbols(binary, &symbols));
+	TRY(symbols_named(symbols, "_stext", &named));
+	*out = named.count ? named.items[0]->address : 0;
+	return NULL;
+}
+
+static struct error *find_kernel_text(struct binary *binary, const struct kernel_text **out)
+{
+	struct layout layout = binary_layout(binary);
+
+	if ((*out = binary_attached(binary, &kernel_text_type)))
+		return NULL;
+
+	AUTO_FREE struct kernel_text *text = calloc(1, sizeof(*text));
+
+	TRY_ALLOC(text);
+	TRY(find_stext(binary, &text->stext));
+
+	const struct segment *segment = text->stext ? layout_segment_at(layout, text->stext) : NULL;
+
+	for (size_t i = 0; !segment && i < layout.count; i++)
+		if (layout.segments[i].executable)
+			segment = &layout.segments[i];
+	text->segment = segment ? segment->address : 0;
+	*out = text;
+	return binary_attach(binary, &kernel_text_type, TAKE(text));
+}
+
+struct error *kernel_base_in_window(struct binary *binary, const struct window *window, bool *found,
+				    uint64_t *base)
+{
+	const struct kernel_text *text;
+
+	*found = false;
+	if (!layout_is_kernel(binary_layout(binary)))
+		return NULL;
+	TRY(find_kernel_text(binary, &text));
+	*found = kernel_window_base(window, text->segment, text->stext, base);
+	return NULL;
+}
+
+static struct error *check_is_running(struct symbolizer *symbolizer, struct binary *image)
+{
+	AUTO_STRBUF struct strbuf bytes = {};
+	struct bytes id = binary_build_id(image);
+	struct elf_note note;
+
+	if (!layout_is_kernel(binary_layout(image)))
+		return error_new(ERROR_BAD_DATA, "%s is not a kernel's vmlinux",
+				 binary_path(image));
+	TRY(error_ignore(read_file_at(AT_FDCWD, "/sys/kernel/notes", MAX_NOTES_SIZE, &bytes),
+			 ERROR_NOT_FOUND));
+	for (struct cursor notes = cursor_over(bytes.data, bytes.length);
+	     id.size && elf_note_next(&notes, 4, &note);) {
+		if (!elf_note_is(&note, "GNU", NT_GNU_BUILD_ID))
+			continue;
+		if (note.contents.size == id.size &&
+		    memcmp(note.contents.data, id.data, id.size) == 0)
+			return NULL;
+		return error_hint(error_new(ERROR_FAILED,
+					    "%s is not the running kernel: their build IDs differ",
+					    binary_path(image)),
+				  "leave out -x for names from /proc/kallsyms alone");
+	}
+	notify(symbolizer->options.notifier, NOTICE_WARNING,
+	       "without build IDs, %s cannot be proven to be the running kernel",
+	       binary_path(image));
+	return NULL;
+}
+
+static struct error *adopt_image(struct symbolizer *symbolizer, struct binary *image)
+{
+	const struct kernel_text *text;
+
+	TRY(check_is_running(symbolizer, image));
+	TRY(find_kernel_text(image, &text));
+
+	const char *mark = text->stext ? "_stext" : "_text";
+	uint64_t running = kallsyms_address_of(&symbolizer->kallsyms, mark);
+
+	if (!running)
+		return error_new(
+			ERROR_NOT_FOUND,
+			"/proc/kallsyms has no %s, which tells where the kernel was loaded", mark);
+	symbolizer->kernel_base = running - (text->stext ?: text->segment);
+	symbolizer->kernel_image = image;
+	return NULL;
+}
+
+struct error *symbolizer_locate_in_kernel(struct symbolizer *symbolizer, struct target *target,
+					  const struct target_file *image, uint64_t address,
+					  struct address_location *out)
+{
+	struct binary *binary = NULL;
+
+	if (!symbolizer->kallsyms.count)
+		TRY(kallsyms_read(&symbolizer->kallsyms));
+	if (image)
+		TRY(symbolizer_open_file(symbolizer, target, image, &binary));
+	if (binary && binary != symbolizer->kernel_image)
+		TRY(adopt_image(symbolizer, binary));
+
+	const struct kernel_symbol *symbol = kallsyms_find(&symbolizer->kallsyms, address);
+
+	*out = (struct address_location){ address, ADDRESS_KERNEL };
+	if (binary && layout_segment_at(binary_layout(binary), address - symbolizer->kernel_base)) {
+		out->file = binary_path(binary);
+		out->binary = binary;
+		location_set_elf_address(out, address - symbolizer->kernel_base);
+	} else if (symbol) {
+		out->file = symbol->module ?: "[kernel]";
+	} else {
+		out->kind = ADDRESS_UNMAPPED;
+	}
+	return NULL;
+}
