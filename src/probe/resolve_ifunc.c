@@ -4,6 +4,8 @@
 #include "probe/ifunc.h"
 #include "probe/resolve.h"
 
+#define MAX_RESOLVERS_COMPARED 1024
+
 struct replacement {
 	struct request *request;
 	struct binary *binary;
@@ -83,6 +85,40 @@ static struct error *add_candidates(struct replacement *replacement, const struc
 	return NULL;
 }
 
+/* memcpy and memmove, for one, end up in the same routine, which cannot tell who was called. */
+static struct error *warn_of_sharers(struct replacement *replacement, const struct place *ifunc)
+{
+	AUTO_STRBUF struct strbuf names = {};
+	const struct symbol *all;
+	struct symbols *symbols;
+	size_t count, resolvers_left = MAX_RESOLVERS_COMPARED;
+
+	TRY(binary_symbols(replacement->binary, &symbols));
+	all = symbols_all(symbols, &count);
+	for (size_t i = 0; i < count && resolvers_left; i++) {
+		AUTO_VECTOR struct address_vector candidates = {};
+		bool shares = false;
+
+		if (all[i].kind != SYMBOL_IFUNC ||
+		    (i && all[i - 1].kind == SYMBOL_IFUNC &&
+		     all[i - 1].address == all[i].address) ||
+		    map_find(&replacement->choices, &all[i].address, sizeof(all[i].address)))
+			continue;
+		resolvers_left--;
+		TRY(ifunc_candidates(replacement->binary, all[i].address, &candidates));
+		VECTOR_FOREACH(candidate, &candidates)
+			shares |= map_find(&replacement->taken, candidate, sizeof(*candidate)) !=
+				  NULL;
+		if (shares)
+			strbuf_printf(&names, "%s%s", names.length ? ", " : "", all[i].name);
+	}
+	if (names.length)
+		notify(replacement->notifier, NOTICE_WARNING,
+		       "%s shares its routine with %s, whose calls are seen too", ifunc->name,
+		       strbuf_text(&names));
+	return NULL;
+}
+
 static struct error *replace(struct replacement *replacement, struct place ifunc)
 {
 	const struct ifunc_choice *choice =
@@ -141,5 +177,5 @@ struct error *replace_ifunc_places(struct request *request)
 			notify(replacement.notifier, NOTICE_WARNING, "left out: %s",
 			       error->message);
 	}
-	return NULL;
+	return request->glob ? NULL : warn_of_sharers(&replacement, request->places.items);
 }

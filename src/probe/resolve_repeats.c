@@ -104,11 +104,11 @@ static struct error *drop_if_forwarding(struct request *request, struct place_gr
 		return NULL;
 	place->dropped = always;
 	if (!always && place->symbol && place->symbol->old_version && sibling->symbol)
-		request_warn(request, WARNING_FORWARDING,
-			     "%s@%s sometimes calls %s@%s, and such a call is seen twice: name one "
-			     "version to avoid that",
-			     place->name, place->symbol->version, sibling->name,
-			     sibling->symbol->version ?: "");
+		notify(request->set->options.notifier, NOTICE_WARNING,
+		       "%s@%s sometimes calls %s@%s, and such a call is seen twice: name one "
+		       "version to avoid that",
+		       place->name, place->symbol->version, sibling->name,
+		       sibling->symbol->version ?: "");
 	return NULL;
 }
 
@@ -120,15 +120,18 @@ static bool is_deleting_destructor(const char *name)
 	return name_is_mangled(name) && length > 4 && memcmp(name + length - 4, "D0Ev", 4) == 0;
 }
 
-/* The destructor that also frees is a wrapper, even where the real one is inlined into it. */
-static void drop_hosts_of_destructors(struct place_group group)
+/* A deleting destructor or an old version is a wrapper also when the real one is inlined into it.
+ */
+static void drop_wrappers_of_copies(struct place_group group)
 {
 	VECTOR_FOREACH(copy, &group) {
 		struct place *host =
 			copy->at.inlined ? place_at(group, copy->at.function_address) : NULL;
 
-		if (host && is_deleting_destructor(host->at.function) &&
-		    strcmp(host->name, copy->name) == 0)
+		if (host && host->symbol && host->symbol->old_version)
+			copy->dropped = true;
+		else if (host && is_deleting_destructor(host->at.function) &&
+			 strcmp(host->name, copy->name) == 0)
 			host->dropped = true;
 	}
 }
@@ -171,7 +174,7 @@ struct error *drop_repeating_places(struct request *request, struct place_group 
 		return NULL;
 	TRY(drop_go_wrappers(request->set->binary, group));
 	drop_needless_parts(request, group);
-	drop_hosts_of_destructors(group);
+	drop_wrappers_of_copies(group);
 	/* A clone that calls its original is one level of a recursion, and a call of its own. */
 	VECTOR_FOREACH(place, &group)
 		if (!place->dropped && !place->at.inlined && place->clone <= CLONE_RENAMED)

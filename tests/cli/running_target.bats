@@ -33,6 +33,7 @@ record_two_rounds() { # ARGUMENT...
 	assert_equal "$(values_of strlen '.function, .args.text')" 'strlen measure me strlen measure me'
 	assert_equal "$(values_of memcpy .args.size)" '4321 4321'
 	assert_contains "$(cat trace.err)" 'strlen is an IFUNC: probing __strlen_'
+	assert_contains "$(cat trace.err)" 'memcpy shares its routine with memmove'
 }
 
 @test "the choice is the target's, not the one that this machine would make" {
