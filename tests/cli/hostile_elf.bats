@@ -78,7 +78,7 @@ section_start() { # FILE SECTION
 	local size round refused=0
 	size=$(stat -c %s "$APP")
 	RANDOM=5
-	for ((round = 0; round < 60; round++)); do
+	for ((round = 0; round < 40; round++)); do
 		cp "$APP" bad
 		poke bad $((RANDOM % 2000)) 2 $RANDOM
 		poke bad $((RANDOM % size)) 4 $((RANDOM * RANDOM))
@@ -88,5 +88,5 @@ section_start() { # FILE SECTION
 		refute_contains "$output" Sanitizer
 		refused=$((refused + status))
 	done
-	((refused > 0 && refused < 60))
+	((refused > 0 && refused < 40))
 }

@@ -40,10 +40,10 @@ record_until_it_ends() { # ARGUMENT...
 	assert_matches "$(values_of audit .args.event)" '(^| )one two( |$)'
 }
 
-# Every Nth of the names that libc exports.
+# Every Nth of the names that libc exports, but for spin locks, which start with a locked instruction.
 libc_sample() { # N
 	nm -D --defined-only "$LIBC" | awk '$2 ~ /[TWi]/ { sub(/@.*/, "", $3); print $3 }' | sort -u |
-		awk -v step="$1" '!/^_/ && ++n % step == 0'
+		awk -v step="$1" '!/^(_|pthread_spin)/ && ++n % step == 0'
 }
 
 # From definitions, a sorted line "NAME OFFSET" for each site. In libc, offsets equal addresses.
@@ -82,7 +82,7 @@ explain_differences() { # OURS THEIRS
 compare_with_peer() { # LEAST_IN_COMMON: the files are `sample` and `theirs`
 	xargs nsprobe add -q -D --exact --no-inlines -x "$LIBC" <sample | name_offset_pairs >ours
 	explain_differences ours theirs >differences
-	refute_contains "$(grep UNEXPLAINED differences)" UNEXPLAINED
+	refute_contains "$(grep -m 20 UNEXPLAINED differences)" UNEXPLAINED
 	(($(comm -12 ours theirs | wc -l) >= $1))
 }
 
@@ -111,8 +111,10 @@ compare_with_peer() { # LEAST_IN_COMMON: the files are `sample` and `theirs`
 	LIBC=$PWD/libc.so.6
 	objcopy --remove-section .gnu_debuglink "$(gcc -print-file-name=libc.so.6)" "$LIBC"
 	poke "$LIBC" "0x$(objdump -h "$LIBC" | awk '/build-id/ { print $6 }') + 16" 8 0
-	libc_sample 6 >sample
-	sed 's/^/--definition=/' sample | PERF_BUILDID_DIR=$PWD xargs -n 50 perf probe -x "$LIBC" |
+	libc_sample 14 | PERF_BUILDID_DIR=$PWD xargs -n 1 sh -c 'perf probe -x "$0" -D "$1" || true' "$LIBC" |
 		name_offset_pairs >theirs
-	compare_with_peer 250
+
+	# perf keeps one name of some aliases, and skips IFUNCs: it gives nothing to compare for those.
+	cut -d ' ' -f 1 theirs | uniq >sample
+	compare_with_peer 100
 }

@@ -1,0 +1,219 @@
+nsprobe-spec(7)
+
+# NAME
+
+nsprobe-spec - how to say where a probe goes and what it reads
+
+# SYNOPSIS
+
+\[[_GROUP_:]_EVENT_=]_POINT_ [[_NAME_=]_ARG_[:_TYPE_]]...
+
+# DESCRIPTION
+
+A spec is one shell word. Put it in single quotes, or the shell takes *$arg1* and
+*\** for its own. The grammar is that of *perf-probe*(1), and names need no
+escaping. A backslash, or double quotes around a name, makes a special character
+plain.
+
+```
+malloc
+'malloc size=$arg1:u64'
+'shop::Cart::add(int)%return $retval:s32'
+'paid=checkout.c:88 order->id order->email:string'
+'%sdt_python:audit event=$arg1:string'
+```
+
+# POINTS
+
+_FUNC_
+	Each call of the function, once. See FUNCTIONS.
+
+_FUNC_*%return*
+	Each return. An inlined copy has none, and a warning names those copies.
+
+_FUNC_*+*_OFFSET_
+	So many bytes into the function. The name must mean one function, and an
+	instruction must be proven to start there.
+
+_FUNC_*@*_VERSION_
+	One version of a symbol, such as *realpath@GLIBC_2.3*.
+
+_FUNC_*@*_SRC_
+	The function of that name in one source file.
+
+_FUNC_*:*_N_, _SRC_*:*_LINE_
+	The line _N_ lines below the function's first, or a line of a file.
+	*nsprobe-lines*(1) shows those that have code.
+
+_FUNC_*;*_PATTERN_, _SRC_*;*_PATTERN_
+	Each line whose source matches the glob, blanks aside.
+
+*0x*_ADDRESS_
+	An address as *nm* and *objdump* show it. At a function's start it is that
+	function's entry, also in a stripped file, and *%return* may follow.
+
+	With *--runtime* it is an address in the target's main process. Without *-x*,
+	the file is then the one that is mapped at the first spec's address.
+
+*%sdt\_*_PROVIDER_*:*_NAME_, *%*_NAME_
+	Every site of a USDT marker. See *nsprobe-usdt*(1).
+
+Lines and patterns need debug information; so does _SRC_, except for a static
+function in a file that has its symbol table.
+
+# FUNCTIONS
+
+Names come from the symbol tables, the dynamic segment, a separate debug file,
+_.gnu_debugdata_, Go's function table and DWARF. *nsprobe-funcs*(1) lists them.
+
+With *\**, *?* or *[...]*, _FUNC_ is a glob, unless a function has that very name. Each
+name that matches becomes an event, and aliases become one. A match that cannot
+be probed is left out with a warning.
+
+## One name, many places
+
+One event covers every version of a symbol, every static function of the name,
+the compiler's clones (_.isra_, _.constprop_) and, with debug information, every
+inlined copy. *--no-inlines* leaves those copies out, and then DWARF is read only
+if a variable needs it.
+
+No call is counted twice: _.cold_ and _.part_ pieces are not entries, and a function
+that always passes the call to another of the same name is left out. That is so
+for an old version that wraps the new one, a deleting destructor, and the
+wrappers that Go's compiler writes. Two cases cannot be made exact, and get a
+warning:
+
+- An old version that only sometimes calls the new one. Name one version.
+- A function with a _.part_ and no debug information: calls whose first lines were
+  inlined are missed.
+
+Without debug information, inlined calls are never seen.
+
+## IFUNC
+
+For a function such as *strlen*, the loader runs a resolver that picks one of
+several routines. The probe goes on the routine, which nsprobe reads from the
+memory of the target's main process. If no target was named, or it has not called
+the function yet, every routine whose address the resolver computes is probed.
+
+Names can share a routine, as *memcpy* and *memmove* do in glibc. Calls of both
+are then seen, and a warning says so. A routine in the vDSO cannot be probed.
+
+## C++ and Rust
+
+Write the name as in the source. What is left out matches anything: the
+signature, template or type arguments, an ABI tag, a hash. If nothing matches,
+*const* and outer namespaces are optional too. The linker's name also works.
+
+|[ *spec*
+:[ *matches*
+|  shop::Cart::add
+:  every overload
+|  Cart::add(const std::string&)
+:  one of them
+|  shop::twice, shop::twice<int>
+:  every instance of a template, or one
+|  shop::Cart::operator==, shop::Cart::~Cart
+:  an operator, the destructor
+|  app::Cart::fmt
+:  <app::Cart as core::fmt::Display>::fmt, and the like
+
+In a C++ member function, *$arg1* is *this*.
+
+## Go
+
+*main.run*, *net/http.(\*Server).Serve* and *http.Server.Serve* all work, in stripped
+and cgo builds too. A generic function's name covers each instance.
+
+*$arg*_N_ is the _N_th word of Go's calling convention: the receiver comes first, a
+string or interface takes two words, a slice three, and a generic function has one
+more for its types. *$arg*_N_*:string* and *$retval:string* take the length from the
+next word, and read up to 256 bytes. For the runtime's assembly functions, name a
+register.
+
+# ARGUMENTS
+
+*$arg*_N_
+	The _N_th integer or pointer argument, by the target's calling convention. At an
+	inlined copy, a clone or a line it is the _N_th parameter by debug information.
+	It cannot be read at a return.
+
+*$retval*
+	The result, at a return.
+
+*%*_REG_
+	A general register, by the kernel's name or the assembler's: *%di*, *%edi*, *%x0*.
+
+*$stack*, *$stack*_N_
+	The stack pointer, and the _N_th word above it.
+
+*+*_OFFSET_*(*_ARG_*)*, *-*_OFFSET_*(*_ARG_*)*
+	The memory at that distance from the value of _ARG_.
+
+*@*_SYMBOL_[*+*_N_], *@+*_OFFSET_, *@0x*_ADDRESS_
+	The memory at a symbol, at an offset of the file, or at a runtime address.
+
+*$comm*, *\\*_N_
+	The thread's name, and a constant.
+
+_VARIABLE_, with *->*_MEMBER_, *.*_MEMBER_ and *[*_N_*]*
+	A parameter, local or global, with its own type. *nsprobe-vars*(1) shows those
+	in reach.
+
+*$params*, *$vars*
+	All parameters; all parameters and locals.
+
+A value that cannot be had at some site, because it is optimised out or out of
+reach there, is null at that site, and a warning says so. It is never guessed.
+
+An argument without _NAME_ is named after what it reads: *arg1*, *retval*, *di*, the
+last member. One in *+*_OFFSET_*()* is named *arg*_N_ by its position.
+
+# TYPES
+
+|[ *u8* ... *u64*, *s8* ... *s64*
+:[ unsigned and signed numbers
+|  *x8* ... *x64*
+:  hexadecimal; the default for a value without a type of its own
+|  *u*, *s*, *x*
+:  the same, at the value's own size
+|  *char*
+:  one character
+|  *string*, *ustring*
+:  text up to a NUL; null if it cannot be read or is over 4,095 bytes
+|  *b*_WIDTH_*@*_OFFSET_*/*_SIZE_
+:  a bitfield, all in bits
+|  _TYPE_*[*_N_*]*
+:  an array of up to 64
+
+*$arg1:string* and *%di:u8[4]* read what the value points at. After *+*_OFFSET_*()* or
+*@*, the string or array is the memory there, so a pointer in a struct needs two
+steps: *+0(+8($arg1)):string*.
+
+# EVENT NAMES
+
+The default group is *probe\_* and the first word of the file's name. The default
+event is the function's name, with *\_\_return* for a return and *\_L*_N_ for _FUNC_*:*_N_;
+or *abs\_*_ADDRESS_. A marker is *sdt\_*_PROVIDER_*:*_NAME_. A glob under a given name
+gives _EVENT_, _EVENT_*\_1*, and so on.
+
+The kernel allows 63 letters, digits and underscores. Anything else becomes *\_*,
+and a longer name ends in a hash: *shop::Cart::add* is *probe_shop:shop_Cart_add*.
+Output still shows the function's real name.
+
+# LIMITS
+
+|[ a spec
+:[ 65,536 bytes, 128 arguments, 10 levels of *+*_OFFSET_*()*
+|  places for one spec
+:  65,536, or *--max-probes*
+|  an ELF file
+:  64 GiB, 262,144 sections, 1 GiB for one table
+|  a mangled name
+:  shown as it is if over 1,024 bytes (C++) or 4,096 (Rust)
+
+Files are x86-64, 32-bit x86 or arm64. A thread-local variable cannot be read.
+
+# SEE ALSO
+
+*nsprobe*(1), *nsprobe-add*(1), *nsprobe-trace*(1), *nsprobe-funcs*(1), *nsprobe-usdt*(1)

@@ -1,0 +1,52 @@
+nsprobe-usdt(1)
+
+# NAME
+
+nsprobe-usdt - list the USDT markers that can be probed
+
+# SYNOPSIS
+
+*nsprobe usdt* [_TARGET_] [*-x* _FILE_] [_PATTERN_]
+
+# DESCRIPTION
+
+Lists the markers that the file's authors put in with _<sys/sdt.h>_: how many sites
+each has, whether a semaphore guards it, and the types of its arguments. _PATTERN_
+is a glob for _NAME_, _PROVIDER_*:*_NAME_ or the whole spec. _TARGET_ and *-x* are as in
+*nsprobe-funcs*(1).
+
+With *--json*, each line has the keys *type* ("usdt"), *provider*, *name*, *spec*,
+*semaphore* and *sites*. Each site has an *address*, its *operands* as the compiler
+wrote them, and their *types*.
+
+# PROBING A MARKER
+
+The spec *%sdt\_*_PROVIDER_*:*_NAME_ arms every site, and has the kernel raise the
+semaphore while it is armed. Both parts may be globs.
+
+With no arguments in the spec, all of the marker's are read, as *arg1*, *arg2* and so
+on. Otherwise *$arg*_N_ is the marker's _N_th, which can be named, cast and followed.
+A floating-point argument gives its bits.
+
+An operand that the kernel cannot compute is null, with a warning. Those are an
+indexed address, a vector register, a thread-local, a 64-bit value in 32-bit
+registers, and a global in a file that has no symbol for it.
+
+In a file linked by lld or mold, the semaphore can share its page with an earlier
+segment. The kernel then raises it only in processes that are already running when
+the probe is armed, and a warning says so.
+
+# EXAMPLES
+
+```
+$ nsprobe usdt -x python3 'gc*'
+MARKER                 SITES  SEMAPHORE  ARGUMENTS
+%sdt_python:gc__done       1  yes        s64
+%sdt_python:gc__start      1  yes        s32
+
+$ nsprobe trace -c api '%sdt_python:import__find__load__start module=$arg1:string'
+```
+
+# SEE ALSO
+
+*nsprobe-spec*(7), *nsprobe-trace*(1)
