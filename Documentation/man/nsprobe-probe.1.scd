@@ -66,12 +66,12 @@ options of *nsprobe-add*(1) mean what they mean there.
   no *-x*, the file is the target's executable, not the kernel.
 - There is no *--cache*: a USDT marker is read from the file that *-x* names.
 - *-l* and *-d* see only nsprobe's own probes, and the output is nsprobe's.
-- All the places of a name are one event, where perf makes _NAME_, _NAME_*\_1* and so
+- All the places of a name are one event, where perf makes _NAME_, *NAME\_1* and so
   on. Adding the same probe again changes nothing.
 - An entry probe may move to a cheaper instruction, and a return probe to the
   function's return instructions. *--exact* and *--returns kernel* give perf's places.
 - An IFUNC is probed at its routine, not at its resolver.
-- An unnamed *$retval* or register is named *retval* or after the register, not *arg*_N_.
+- An unnamed *$retval* or register is named *retval* or after the register, not *argN*.
 - The default of *--max-probes* is 65,536.
 
 # EXAMPLES

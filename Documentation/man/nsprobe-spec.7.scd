@@ -28,34 +28,34 @@ malloc
 _FUNC_
 	Each call of the function, once. See FUNCTIONS.
 
-_FUNC_*%return*
+*FUNC%return*
 	Each return. An inlined copy has none, and a warning names those copies.
 
-_FUNC_*+*_OFFSET_
+*FUNC+OFFSET*
 	So many bytes into the function. The name must mean one function, and an
 	instruction must be proven to start there.
 
-_FUNC_*@*_VERSION_
+*FUNC@VERSION*
 	One version of a symbol, such as *realpath@GLIBC_2.3*.
 
-_FUNC_*@*_SRC_
+*FUNC@SRC*
 	The function of that name in one source file.
 
-_FUNC_*:*_N_, _SRC_*:*_LINE_
+*FUNC:N*, *SRC:LINE*
 	The line _N_ lines below the function's first, or a line of a file.
 	*nsprobe-lines*(1) shows those that have code.
 
-_FUNC_*;*_PATTERN_, _SRC_*;*_PATTERN_
+*FUNC;PATTERN*, *SRC;PATTERN*
 	Each line whose source matches the glob, blanks aside.
 
-*0x*_ADDRESS_
+*0xADDRESS*
 	An address as *nm* and *objdump* show it. At a function's start it is that
 	function's entry, also in a stripped file, and *%return* may follow.
 
 	With *--runtime* it is an address in the target's main process. Without *-x*,
 	the file is then the one that is mapped at the first spec's address.
 
-*%sdt\_*_PROVIDER_*:*_NAME_, *%*_NAME_
+*%sdt\_PROVIDER:NAME*, *%NAME*
 	Every site of a USDT marker. See *nsprobe-usdt*(1).
 
 Lines and patterns need debug information; so does _SRC_, except for a static
@@ -125,38 +125,38 @@ In a C++ member function, *$arg1* is *this*.
 *main.run*, *net/http.(\*Server).Serve* and *http.Server.Serve* all work, in stripped
 and cgo builds too. A generic function's name covers each instance.
 
-*$arg*_N_ is the _N_th word of Go's calling convention: the receiver comes first, a
+*$argN* is the Nth word of Go's calling convention: the receiver comes first, a
 string or interface takes two words, a slice three, and a generic function has one
-more for its types. *$arg*_N_*:string* and *$retval:string* take the length from the
+more for its types. *$argN:string* and *$retval:string* take the length from the
 next word, and read up to 256 bytes. For the runtime's assembly functions, name a
 register.
 
 # ARGUMENTS
 
-*$arg*_N_
-	The _N_th integer or pointer argument, by the target's calling convention. At an
-	inlined copy, a clone or a line it is the _N_th parameter by debug information.
+*$argN*
+	The Nth integer or pointer argument, by the target's calling convention. At an
+	inlined copy, a clone or a line it is the Nth parameter by debug information.
 	It cannot be read at a return.
 
 *$retval*
 	The result, at a return.
 
-*%*_REG_
+*%REG*
 	A general register, by the kernel's name or the assembler's: *%di*, *%edi*, *%x0*.
 
-*$stack*, *$stack*_N_
-	The stack pointer, and the _N_th word above it.
+*$stack*, *$stackN*
+	The stack pointer, and the Nth word above it.
 
-*+*_OFFSET_*(*_ARG_*)*, *-*_OFFSET_*(*_ARG_*)*
+*+OFFSET(ARG)*, *-OFFSET(ARG)*
 	The memory at that distance from the value of _ARG_.
 
-*@*_SYMBOL_[*+*_N_], *@+*_OFFSET_, *@0x*_ADDRESS_
+*@SYMBOL*[*+N*], *@+OFFSET*, *@0xADDRESS*
 	The memory at a symbol, at an offset of the file, or at a runtime address.
 
-*$comm*, *\\*_N_
+*$comm*, *\\N*
 	The thread's name, and a constant.
 
-_VARIABLE_, with *->*_MEMBER_, *.*_MEMBER_ and *[*_N_*]*
+_VARIABLE_, with *->MEMBER*, *.MEMBER* and *[N]*
 	A parameter, local or global, with its own type. *nsprobe-vars*(1) shows those
 	in reach.
 
@@ -167,7 +167,7 @@ A value that cannot be had at some site, because it is optimised out or out of
 reach there, is null at that site, and a warning says so. It is never guessed.
 
 An argument without _NAME_ is named after what it reads: *arg1*, *retval*, *di*, the
-last member. One in *+*_OFFSET_*()* is named *arg*_N_ by its position.
+last member. One in *+OFFSET()* is named *argN* by its position.
 
 # TYPES
 
@@ -181,21 +181,21 @@ last member. One in *+*_OFFSET_*()* is named *arg*_N_ by its position.
 :  one character
 |  *string*, *ustring*
 :  text up to a NUL; null if it cannot be read or is over 4,095 bytes
-|  *b*_WIDTH_*@*_OFFSET_*/*_SIZE_
+|  *bWIDTH@OFFSET/SIZE*
 :  a bitfield, all in bits
-|  _TYPE_*[*_N_*]*
+|  *TYPE[N]*
 :  an array of up to 64
 
-*$arg1:string* and *%di:u8[4]* read what the value points at. After *+*_OFFSET_*()* or
+*$arg1:string* and *%di:u8[4]* read what the value points at. After *+OFFSET()* or
 *@*, the string or array is the memory there, so a pointer in a struct needs two
 steps: *+0(+8($arg1)):string*.
 
 # EVENT NAMES
 
 The default group is *probe\_* and the first word of the file's name. The default
-event is the function's name, with *\_\_return* for a return and *\_L*_N_ for _FUNC_*:*_N_;
-or *abs\_*_ADDRESS_. A marker is *sdt\_*_PROVIDER_*:*_NAME_. A glob under a given name
-gives _EVENT_, _EVENT_*\_1*, and so on.
+event is the function's name, with *\_\_return* for a return and *\_LN* for *FUNC:N*;
+or *abs\_ADDRESS*. A marker is *sdt\_PROVIDER:NAME*. A glob under a given name
+gives _EVENT_, *EVENT\_1*, and so on.
 
 The kernel allows 63 letters, digits and underscores. Anything else becomes *\_*,
 and a longer name ends in a hash: *shop::Cart::add* is *probe_shop:shop_Cart_add*.
@@ -204,7 +204,7 @@ Output still shows the function's real name.
 # LIMITS
 
 |[ a spec
-:[ 65,536 bytes, 128 arguments, 10 levels of *+*_OFFSET_*()*
+:[ 65,536 bytes, 128 arguments, 10 levels of *+OFFSET()*
 |  places for one spec
 :  65,536, or *--max-probes*
 |  an ELF file

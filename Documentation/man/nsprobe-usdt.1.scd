@@ -12,7 +12,7 @@ nsprobe-usdt - list the USDT markers that can be probed
 
 Lists the markers that the file's authors put in with _<sys/sdt.h>_: how many sites
 each has, whether a semaphore guards it, and the types of its arguments. _PATTERN_
-is a glob for _NAME_, _PROVIDER_*:*_NAME_ or the whole spec. _TARGET_ and *-x* are as in
+is a glob for _NAME_, *PROVIDER:NAME* or the whole spec. _TARGET_ and *-x* are as in
 *nsprobe-funcs*(1).
 
 With *--json*, each line has the keys *type* ("usdt"), *provider*, *name*, *spec*,
@@ -21,11 +21,11 @@ wrote them, and their *types*.
 
 # PROBING A MARKER
 
-The spec *%sdt\_*_PROVIDER_*:*_NAME_ arms every site, and has the kernel raise the
+The spec *%sdt\_PROVIDER:NAME* arms every site, and has the kernel raise the
 semaphore while it is armed. Both parts may be globs.
 
 With no arguments in the spec, all of the marker's are read, as *arg1*, *arg2* and so
-on. Otherwise *$arg*_N_ is the marker's _N_th, which can be named, cast and followed.
+on. Otherwise *$argN* is the marker's Nth, which can be named, cast and followed.
 A floating-point argument gives its bits.
 
 An operand that the kernel cannot compute is null, with a warning. Those are an

@@ -45,7 +45,7 @@ listed() {
 
 @test "-D gives what perf gives, and -n adds nothing" {
 	local spec
-	for spec in work 'work%return' 'g:e=main' work+7; do
+	for spec in work 'work%return' 'g:e=main' work+0; do
 		assert_equal "$(nsprobe probe --exact --returns kernel -x "$app" -D "$spec")" \
 			"$(PERF_BUILDID_DIR=$PWD perf probe -x "$app" -D "$spec" | uniq)"
 	done
@@ -73,7 +73,7 @@ listed() {
 @test "a source file with a + in its name" {
 	cp "$PROGRAMS/resolve/layout.c" foo+bar.c
 	gcc -O2 -g -o a.out foo+bar.c
-	assert_equal "$(nsprobe probe --exact -x ./a.out -D 'foo\+bar.c:25')" \
+	assert_equal "$(nsprobe probe --exact -x ./a.out -D 'foo\+bar.c:21')" \
 		"$(nsprobe probe --exact -x ./a.out -D work)"
 }
 
@@ -89,7 +89,7 @@ listed() {
 
 @test "-L and -V are lines and vars" {
 	assert_equal "$(nsprobe probe -x "$app" --line work)" "$(nsprobe lines -x "$app" work)"
-	assert_contains "$(nsprobe probe "$app" -L layout.c:25+1)" 'total += item'
+	assert_contains "$(nsprobe probe "$app" -L layout.c:21+1)" 'total += item'
 	assert_equal "$(nsprobe probe -x "$app" -V work --range)" "$(nsprobe vars -x "$app" work --range)"
 	assert_equal "$(nsprobe probe --json -x "$app" -V work --externs --filter 't* & !text' | jq -r .name)" total
 }

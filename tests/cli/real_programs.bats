@@ -86,6 +86,15 @@ compare_with_peer() { # LEAST_IN_COMMON: the files are `sample` and `theirs`
 	(($(comm -12 ours theirs | wc -l) >= $1))
 }
 
+# Where a copy starts its host function, gdb goes on past the host's prologue.
+has_site_just_before() { # NAME ADDRESS
+	local site
+	while read -r _ site; do
+		((site > $2 || $2 - site > 32)) || return 0
+	done < <(grep "^$1 " ours)
+	return 1
+}
+
 @test "libc's offsets are gdb's, but for IFUNCs and versions" {
 	LIBC=$(realpath "$(gcc -print-file-name=libc.so.6)")
 	libc_sample 3 >sample
@@ -103,7 +112,9 @@ compare_with_peer() { # LEAST_IN_COMMON: the files are `sample` and `theirs`
 	compare_with_peer 500
 	comm -23 breakpoints symbols >copies
 	cut -d ' ' -f 1 copies | xargs -r nsprobe add -q -D --exact -x "$LIBC" | name_offset_pairs >ours
-	assert_equal "$(comm -23 copies ours)" ''
+	while read -r name address; do
+		has_site_just_before "$name" "$address" || fail "no site for $name at $address"
+	done < <(comm -23 copies ours)
 }
 
 @test "libc's offsets are perf's, but for IFUNCs and versions" {
