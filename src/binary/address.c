@@ -19,6 +19,18 @@ const struct segment *layout_segment_at(struct layout layout, uint64_t address)
 	return best;
 }
 
+bool layout_spans(struct layout layout, uint64_t address)
+{
+	for (size_t i = 0; i < layout.count; i++) {
+		const struct segment *segment = &layout.segments[i];
+
+		if (address / PAGE >= segment->address / PAGE &&
+		    address / PAGE * PAGE < segment->address + segment->memory_size)
+			return true;
+	}
+	return false;
+}
+
 bool layout_address_to_offset(struct layout layout, uint64_t address, uint64_t *offset)
 {
 	const struct segment *best = NULL;

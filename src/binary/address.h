@@ -8,6 +8,10 @@
 
 #include "binary/binary.h"
 
+struct address_range {
+	uint64_t start, limit;
+};
+
 /* A binary's PT_LOAD segments. */
 struct layout {
 	const struct segment *segments;
@@ -30,6 +34,9 @@ struct window {
 
 /* The segment whose memory, zero-filled part included, holds the ELF address; code first. */
 const struct segment *layout_segment_at(struct layout layout, uint64_t address);
+
+/* Whether the ELF address is in a page that some segment touches. */
+bool layout_spans(struct layout layout, uint64_t address);
 
 /* These two are false for what is not both in the file and in memory. Code comes first. */
 bool layout_address_to_offset(struct layout layout, uint64_t address, uint64_t *offset);

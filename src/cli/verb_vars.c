@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/jsonl.h"
+#include "base/name_filter.h"
 #include "base/table.h"
 #include "cli/console.h"
 #include "cli/probe_options.h"
@@ -9,19 +10,44 @@
 
 struct settings {
 	struct probe_options options;
-	bool globals;
+	const char *filter;
+	bool globals, ranges;
 };
 
 struct listing {
 	struct source_place place;
 	struct strbuf function;
 	struct source_variables variables;
+	bool shows_ranges;
 };
 
 static void listing_clear(struct listing *listing)
 {
 	strbuf_clear(&listing->function);
 	vector_clear(&listing->variables);
+}
+
+static void write_json_ranges(const struct source_variable *variable, struct strbuf *out)
+{
+	jsonl_open(out, "ranges", '[');
+	for (size_t i = 0; i < variable->range_count; i++) {
+		jsonl_open(out, NULL, '{');
+		jsonl_address(out, "start", variable->ranges[i].start);
+		jsonl_address(out, "limit", variable->ranges[i].limit);
+		jsonl_close(out, '}');
+	}
+	jsonl_close(out, ']');
+}
+
+static void add_range_cell(const struct source_variable *variable, struct table *table)
+{
+	AUTO_STRBUF struct strbuf text = {};
+
+	for (size_t i = 0; i < variable->range_count; i++)
+		strbuf_printf(&text, "%s%#" PRIx64 "-%#" PRIx64, i ? "," : "",
+			      variable->ranges[i].start, variable->ranges[i].limit);
+	table_cell(table, "%s", variable->range_count ? strbuf_text(&text) : "-");
+	table->cells.failed |= text.failed;
 }
 
 static void write_json(struct listing *listing, struct strbuf *out)
@@ -39,13 +65,16 @@ static void write_json(struct listing *listing, struct strbuf *out)
 		jsonl_bool(out, "available", variable->location);
 		jsonl_string(out, "location", variable->location);
 		jsonl_string(out, "reason", variable->why);
+		if (listing->shows_ranges)
+			write_json_ranges(variable, out);
 		jsonl_end(out);
 	}
 }
 
 static void write_text(struct listing *listing, struct strbuf *out)
 {
-	AUTO_CLEAR(table_clear) struct table table = { .alignment = "llll" };
+	AUTO_CLEAR(table_clear)
+	struct table table = { .alignment = listing->shows_ranges ? "lllll" : "llll" };
 	const struct source_place *place = &listing->place;
 	AUTO_STRBUF struct strbuf heading = {};
 
@@ -60,14 +89,26 @@ static void write_text(struct listing *listing, struct strbuf *out)
 		table_cell(&table, "%s", variable->type);
 		table_cell(&table, "%s", variable->name);
 		table_cell(&table, "%s", variable->location ?: variable->why);
+		if (listing->shows_ranges)
+			add_range_cell(variable, &table);
 	}
 	if (listing->variables.count)
 		table_render(&table, out);
 	out->failed |= heading.failed;
 }
 
+static void apply_filter(const char *filter, struct source_variables *variables)
+{
+	size_t kept = 0;
+
+	VECTOR_FOREACH(variable, variables)
+		if (name_filter_accepts(filter, variable->name))
+			variables->items[kept++] = *variable;
+	variables->count = kept;
+}
+
 static struct error *show_place(struct probe_set *set, const struct source_place *place,
-				bool at_return, bool globals, bool json)
+				bool at_return, const struct settings *settings, bool json)
 {
 	static const struct spec_argument all = { .kind = OPERAND_VARIABLES };
 	AUTO_CLEAR(listing_clear) struct listing listing = { *place };
@@ -77,7 +118,9 @@ static struct error *show_place(struct probe_set *set, const struct source_place
 	TRY(source_scope_open(set, place, at_return, &scope));
 	listing.place.address = source_scope_settle(
 		scope, &(struct spec){ .arguments = &all, .argument_count = 1 });
-	TRY(source_scope_list(scope, globals || at_return, &listing.variables));
+	TRY(source_scope_list(scope, settings->globals || at_return, &listing.variables));
+	apply_filter(settings->filter, &listing.variables);
+	listing.shows_ranges = settings->ranges;
 	name_readable(&listing.function, place->function ?: "", NAME_SHORT);
 	(json ? write_json : write_text)(&listing, &out);
 	return strbuf_check(&listing.function) ?: console_flush(&out);
@@ -86,9 +129,11 @@ static struct error *show_place(struct probe_set *set, const struct source_place
 /* Addresses, offsets, returns and markers are where a probe on them would go. */
 static struct error *list_sites(struct probe_set *set, const char *spec, struct source_places *out)
 {
+	size_t first = set->probes.count;
+
 	TRY(probe_set_resolve(set, spec));
-	VECTOR_FOREACH(probe, &set->probes)
-		VECTOR_FOREACH(site, &probe->sites)
+	for (size_t i = first; i < set->probes.count; i++)
+		VECTOR_FOREACH(site, &set->probes.items[i].sites)
 			TRY_ALLOC(vector_push(
 				out,
 				(struct source_place){ .address = site->address,
@@ -101,17 +146,37 @@ static struct error *list_sites(struct probe_set *set, const char *spec, struct 
 static const struct option_spec vars_options[] = {
 	{ "externs", 0, NULL, "also the globals of the same source file", OPTION_FLAG,
 	  offsetof(struct settings, globals) },
+	{ "range", 0, NULL, "also the addresses at which each variable has a place", OPTION_FLAG,
+	  offsetof(struct settings, ranges) },
+	{ "filter", 0, "FILTER", "only names that match, as in 'buf* & !buffer'", OPTION_TEXT,
+	  offsetof(struct settings, filter) },
 	{ "no-inlines", 0, NULL, "leave out a function's inlined copies", OPTION_FLAG,
 	  offsetof(struct settings, options.no_inlines) },
 	{},
 };
 
+static struct error *show_point(struct probe_set *set, const char *text,
+				const struct settings *settings, bool json)
+{
+	AUTO_VECTOR struct source_places places = {};
+	struct spec spec;
+	struct spec_point *point = &spec.point;
+
+	TRY(spec_parse(text, &set->arena, &spec));
+	if (point->kind == POINT_ADDRESS || point->kind == POINT_USDT || point->has_offset ||
+	    point->is_return || (point->version && !point->has_line))
+		TRY(list_sites(set, text, &places));
+	else
+		TRY(source_list_places(set, point, &places));
+	VECTOR_FOREACH(place, &places)
+		TRY(show_place(set, place, point->is_return, settings, json));
+	return NULL;
+}
+
 static struct error *run_vars(struct command *command)
 {
 	AUTO_VECTOR struct target_options targets = {};
 	AUTO_CLEAR(lone_set_clear) struct lone_set lone = {};
-	AUTO_CLEAR(arena_clear) struct arena arena = {};
-	AUTO_VECTOR struct source_places places = {};
 	struct settings settings = {};
 	const struct option_group groups[] = {
 		{ "Options", vars_options, &settings },
@@ -119,27 +184,22 @@ static struct error *run_vars(struct command *command)
 		PROBE_FILE_GROUP(&settings.options),
 		{},
 	};
-	struct spec spec;
-	struct spec_point *point = &spec.point;
 
 	TRY(command_parse(command, groups));
-	TRY(command_expect_operands(command, 1, 1, "probe point"));
-	TRY(spec_parse(command->operands.items[0], &arena, &spec));
+	TRY(command_expect_operands(command, 1, SIZE_MAX, "probe point"));
+	TRY(probe_specs_check(command));
+	if (settings.filter)
+		TRY(name_filter_check(settings.filter));
 	TRY(probe_set_open_one(command, &settings.options, &targets, &lone));
-	if (point->kind == POINT_ADDRESS || point->kind == POINT_USDT || point->has_offset ||
-	    point->is_return || (point->version && !point->has_line))
-		TRY(list_sites(lone.set, spec.text, &places));
-	else
-		TRY(source_list_places(lone.set, point, &places));
-	VECTOR_FOREACH(place, &places)
-		TRY(show_place(lone.set, place, point->is_return, settings.globals, command->json));
+	VECTOR_FOREACH(text, &command->operands)
+		TRY(show_point(lone.set, *text, &settings, command->json));
 	return NULL;
 }
 
 const struct verb verb_vars = {
 	.name = "vars",
 	.summary = "show the variables that a probe could read, with their types",
-	.usage = "[TARGET] [-x FILE] [--externs] POINT",
+	.usage = "[TARGET] [-x FILE] [--externs] POINT...",
 	.examples = "nsprobe vars -c web handle_request\n"
 		    "nsprobe vars -x ./app server.c:120 --externs\n"
 		    "nsprobe vars -x libc malloc --json\n",

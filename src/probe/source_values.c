@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "binary/debug/variables.h"
+#include "binary/go.h"
 #include "probe/source_object.h"
 #include "probe/source_search.h"
 
@@ -167,40 +168,95 @@ static bool is_scalar(enum type_kind kind)
 }
 
 /*
- * Where the probe cannot go past the prologue, the calling convention still tells where a parameter
- * is, as long as all before it are plain numbers and no struct is returned through a hidden one.
+ * Where the calling convention puts a parameter. That is plain only while it and all before it are
+ * integers or pointers, and no struct is returned through a hidden one.
  */
-static void place_by_convention(struct source_scope *scope, const struct variable *wanted,
-				struct object *object)
+static bool conventional_place(struct source_scope *scope, const struct variable *wanted,
+			       struct fetch *out)
 {
 	struct debug_info *info = scope->moment.info;
 	enum arch arch = binary_arch(info->binary);
 	unsigned int number = 0;
-	uint64_t calling = DW_CC_normal;
-	struct fetch fetch;
 
-	die_number(info, &scope->owner->die, DW_AT_calling_convention, &calling);
-	if (!is_at_real_entry(scope) || scope->body.has_markers || calling != DW_CC_normal ||
-	    wanted->kind != VARIABLE_PARAMETER ||
-	    storage_of(&scope->moment, &object->variable, 0, 1).why != storage_awaits_prologue ||
+	if (wanted->kind != VARIABLE_PARAMETER ||
 	    type_of(info, &scope->owner->die).kind == TYPE_STRUCT)
-		return;
+		return false;
 	for (struct variable *variable = scope->variables.items; variable <= wanted; variable++) {
-		struct type type = type_of(info, &variable->die);
-
 		if (variable->kind != VARIABLE_PARAMETER)
 			continue;
+
+		struct type type = type_of(info, &variable->die);
+
 		if (!is_scalar(type.kind) || type.size > arch_pointer_size(arch))
-			return;
+			return false;
 		number++;
 	}
 
-	AUTO(error_free) struct error *error = arch_argument(arch, CONVENTION_C, number, &fetch);
+	AUTO(error_free) struct error *error = arch_argument(arch, CONVENTION_C, number, out);
 
-	if (error)
-		return;
-	object->variable.addr = NULL;
-	object->place = (struct storage){ STORAGE_VALUE, { fetch } };
+	return !error;
+}
+
+/* For an unoptimised function whose probe cannot go past the prologue. */
+static void place_by_convention(struct source_scope *scope, const struct variable *wanted,
+				struct object *object)
+{
+	uint64_t calling = DW_CC_normal;
+	struct fetch fetch;
+
+	die_number(scope->moment.info, &scope->owner->die, DW_AT_calling_convention, &calling);
+	if (is_at_real_entry(scope) && !scope->body.has_markers && calling == DW_CC_normal &&
+	    storage_of(&scope->moment, &object->variable, 0, 1).why == storage_awaits_prologue &&
+	    conventional_place(scope, wanted, &fetch)) {
+		object->variable.addr = NULL;
+		object->place = (struct storage){ STORAGE_VALUE, { fetch } };
+	}
+}
+
+static bool parameters_have_moved(struct source_scope *scope)
+{
+	struct fetch usual;
+
+	VECTOR_FOREACH(variable, &scope->variables) {
+		if (!conventional_place(scope, variable, &usual))
+			continue;
+
+		struct storage actual = storage_of(&scope->moment, &variable->die, 0, 1);
+
+		if (actual.why == storage_optimised_out ||
+		    (actual.kind == STORAGE_VALUE &&
+		     (actual.term.fetch.base != usual.base || actual.term.fetch.reg != usual.reg ||
+		      actual.term.fetch.load_count != usual.load_count)))
+			return true;
+	}
+	return false;
+}
+
+struct error *source_breaks_convention(struct probe_set *set, const struct source_place *place,
+				       bool *out)
+{
+	AUTO(source_scope_close) struct source_scope *scope = NULL;
+	enum convention convention;
+	struct symbols *symbols;
+	bool has_dwarf;
+
+	*out = false;
+	TRY(binary_symbols(set->binary, &symbols));
+	TRY(binary_convention_at(set->binary, place->address, &convention));
+
+	const struct symbol *symbol = symbols_function_at(symbols, place->address);
+
+	if (!symbol || !symbol->local || convention != CONVENTION_C)
+		return NULL;
+	TRY(debug_has_dwarf(set->binary, DEBUG_LOCAL, &has_dwarf));
+	if (has_dwarf)
+		TRY(error_ignore(
+			error_ignore(source_scope_open(set, place, false, &scope), ERROR_NOT_FOUND),
+			ERROR_BAD_DATA));
+	if (!scope)
+		return NULL;
+	*out = parameters_have_moved(scope);
+	return error_ignore(debug_info_finish(scope->moment.info, NULL), ERROR_BAD_DATA);
 }
 
 /* A program that uses a library's global gets its own copy, which the library then uses too. */
@@ -402,6 +458,7 @@ static struct error *list_variable(struct source_scope *scope, struct variable *
 	static const struct spec_argument plain = {},
 					  first_byte = { .has_type = true, .type.bits = 8 };
 	AUTO_STRBUF struct strbuf type = {}, location = {};
+	AUTO_VECTOR struct address_ranges ranges = {};
 	struct source_variable listed = { variable->name, .kind = kinds[variable->kind] };
 	struct object object = object_for(scope, variable);
 	struct reading reading;
@@ -415,6 +472,12 @@ static struct error *list_variable(struct source_scope *scope, struct variable *
 		TRY_ALLOC(listed.location =
 				  arena_strdup(&scope->set->arena, strbuf_text(&location)));
 	}
+	if (variable->kind != VARIABLE_GLOBAL)
+		storage_ranges(scope->moment.info, &variable->die, &variable->scope, &ranges);
+	if (ranges.count)
+		TRY_ALLOC(listed.ranges = arena_copy(&scope->set->arena, ranges.items, ranges.count,
+						     sizeof(*ranges.items)));
+	listed.range_count = ranges.count;
 	type_name_of(scope->moment.info, &variable->die, &type);
 	TRY_ALLOC(listed.type = arena_strdup(&scope->set->arena, strbuf_text(&type)));
 	TRY_ALLOC(!type.failed && !location.failed && vector_push(out, listed));

@@ -1,6 +1,7 @@
 /* Variables at a site, by debug information. */
 #pragma once
 
+#include "binary/address.h"
 #include "probe/source_points.h"
 
 struct argument_vector {
@@ -35,12 +36,21 @@ MUST_CHECK struct error *source_scope_read(struct source_scope *scope,
 					   const struct spec_argument *operand,
 					   struct argument_vector *out);
 
+/*
+ * Whether the compiler gave a static function other parameters than its source has, without saying
+ * so in its name, as clang does. Then $argN at its entry must come from source_scope_read.
+ */
+MUST_CHECK struct error *source_breaks_convention(struct probe_set *set,
+						  const struct source_place *place, bool *out);
+
 /* What `vars` shows of one variable. Strings live in the set's arena. */
 struct source_variable {
 	const char *name, *type;
-	const char *kind;     /* "parameter", "local" or "global" */
-	const char *location; /* as a probe would fetch it, or NULL */
-	const char *why;      /* or why it cannot be had: "optimised out" */
+	const char *kind;		    /* "parameter", "local" or "global" */
+	const char *location;		    /* as a probe would fetch it, or NULL */
+	const char *why;		    /* or why it cannot be had: "optimised out" */
+	const struct address_range *ranges; /* where it has some place; none for a global */
+	size_t range_count;
 };
 
 struct source_variables {

@@ -188,6 +188,9 @@ static struct error *locate_by_bases(struct symbolizer *symbolizer, const struct
 	VECTOR_FOREACH(base, &bases) {
 		const struct segment *segment = layout_segment_at(layout, out->address - *base);
 
+		/* The rest of a segment's first and last page is mapped too. */
+		if (!segment && out->binary == binary && layout_spans(layout, out->address - *base))
+			location_set_elf_address(out, out->address - *base);
 		if (!segment)
 			continue;
 		*out = (struct address_location){

@@ -40,7 +40,8 @@ static const struct symbol *variable_at(const struct symbols *symbols, uint64_t 
 	for (size_t back = 0; count && back < MAX_SYMBOLS_BACK; back++) {
 		const struct symbol *symbol = &all[--count];
 
-		if (symbol->kind == SYMBOL_DATA && address - symbol->address < symbol->size)
+		if (symbol->kind == SYMBOL_DATA && symbol->address &&
+		    address - symbol->address < symbol->size)
 			found = symbol;
 	}
 	return found;

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "binary/debug/starts.h"
 #include "binary/symbols.h"
 
 /* The entries at one place in the source; templates give several functions the same one. */
@@ -153,11 +154,24 @@ static int *count_at(struct body *body, struct map *counts, struct position posi
 	return debug_try_alloc(body->info, count) ? count : NULL;
 }
 
+static bool starts_call(struct body *body, struct instance *copy, const struct line_row *row)
+{
+	const struct description *own = copy->description;
+	AUTO_CLEAR(starts_clear)
+	struct starts starts = { body,
+				 { own->file, own->line, own->line },
+				 { copy->call_file, copy->parent->description->line,
+				   copy->call_line } };
+
+	return own->column &&
+	       starts_arrival(&starts, row->address, row->view) == ARRIVES_FROM_BEFORE;
+}
+
 /*
  * A copy has only one DW_AT_entry_pc, even when its start was duplicated by unrolling or jump
  * threading. But each duplicate has a marker with the position of the function's declaration.
  * All statements of a function that a macro defines have that position too: then there are more
- * markers than copies at a known entry, and none is believed.
+ * markers than copies at a known entry, and a marker counts only where it starts a call.
  */
 static void add_duplicated_entries(struct body *body, struct statement_vector *out)
 {
@@ -191,7 +205,7 @@ static void add_duplicated_entries(struct body *body, struct statement_vector *o
 			nearest_copy(body, position.file, position.line, (*held)->address);
 
 		if (copy && copy->parent && (count = count_at(body, &counts, position, 0)) &&
-		    *count)
+		    (*count || starts_call(body, copy, *held)))
 			add_entry(body, copy, (*held)->address, (*held)->view, out);
 	}
 }
@@ -280,6 +294,31 @@ static int compare_candidates(const void *left, const void *right)
 	return compare_groups(a, b) ?: COMPARE(a->order, b->order);
 }
 
+static void choose_macro_starts(struct body *body, const struct statement *group, size_t count,
+				unsigned int column, struct statement_vector *out)
+{
+	AUTO_CLEAR(starts_clear)
+	struct starts starts = { body,
+				 { group->file, group->line, group->line },
+				 { group->file, group->owner->description->line,
+				   group->line - 1 } };
+	const struct statement *first = NULL;
+	size_t before = out->count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (group[i].column != column)
+			continue;
+
+		unsigned int arrival = starts_arrival(&starts, group[i].address, group[i].view);
+
+		if (arrival == ARRIVES_FROM_BEFORE || (!first && arrival != ARRIVES_FROM_INSIDE))
+			debug_try_alloc(body->info, vector_push(out, group[i]));
+		first = first ?: &group[i];
+	}
+	if (first && out->count == before)
+		debug_try_alloc(body->info, vector_push(out, *first));
+}
+
 /* Of one line in one function: its leftmost statement, in every copy that the compiler made. */
 static void choose_marked(struct body *body, const struct statement *group, size_t count,
 			  struct statement_vector *out)
@@ -293,11 +332,14 @@ static void choose_marked(struct body *body, const struct statement *group, size
 	for (size_t i = 1; i < count; i++)
 		from_macro |= group[i].column == column && group[i - 1].column == column &&
 			      group[i].order == group[i - 1].order + 1;
+	if (from_macro) {
+		choose_macro_starts(body, group, count, column, out);
+		return;
+	}
 	for (size_t i = 0; i < count; i++) {
-		if (group[i].column != column)
-			continue;
-		debug_try_alloc(body->info, vector_push(out, group[i]));
-		if (from_macro || group[i].entry)
+		if (group[i].column == column)
+			debug_try_alloc(body->info, vector_push(out, group[i]));
+		if (group[i].entry)
 			break;
 	}
 }
@@ -354,7 +396,7 @@ uint64_t body_prologue_end(const struct body *body)
 	return entry;
 }
 
-static bool follow(struct body *body)
+const struct flow *body_flow(struct body *body)
 {
 	struct code_range range;
 	struct code *code;
@@ -363,12 +405,12 @@ static bool follow(struct body *body)
 	    debug_try(body->info, code_range_at(code, body->real->entry, &range)) && range.end)
 		debug_try(body->info, flow_follow(code, &range, &body->flow));
 	body->followed = true;
-	return !body->info->failure;
+	return body->info->failure ? NULL : &body->flow;
 }
 
 bool body_loops_to(struct body *body, struct instance *within, uint64_t address)
 {
-	if (!follow(body) || !(flow_marks_at(&body->flow, address) & MARK_LABEL))
+	if (!body_flow(body) || !(flow_marks_at(&body->flow, address) & MARK_LABEL))
 		return false;
 	for (struct die_ranges ranges = { body->info, within->die }; die_ranges_next(&ranges);) {
 		for (size_t i = flow_steps_from(&body->flow, MAX(address, ranges.start));

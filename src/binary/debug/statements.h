@@ -55,5 +55,8 @@ void body_lines(struct body *body, const struct line_choice *choice, struct stat
 /* Where the parameters have been stored, if the compiler tells; otherwise the entry. */
 uint64_t body_prologue_end(const struct body *body);
 
+/* The real function's instructions, followed on first use. NULL after a failure. */
+const struct flow *body_flow(struct body *body);
+
 /* Whether an instruction of `within` jumps to the address, which is then reached more than once. */
 bool body_loops_to(struct body *body, struct instance *within, uint64_t address);

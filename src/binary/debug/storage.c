@@ -4,19 +4,13 @@
 
 #include "arch/registers.h"
 #include "binary/debug/call_frame.h"
+#include "binary/debug/location_list.h"
 
 #define MAX_STACK_DEPTH 8
 
 const char storage_optimised_out[] = "optimised out";
 const char storage_out_of_reach[] = "computed in a way that a probe cannot follow";
 const char storage_awaits_prologue[] = "not yet stored in the function's stack frame";
-
-struct expression {
-	Dwarf_Attribute *attribute;
-	Dwarf_Op *ops;
-	size_t count;
-	bool listed; /* from a location list, which vouches for this very address */
-};
 
 struct evaluation {
 	const struct moment *moment;
@@ -56,77 +50,6 @@ static bool is_constant(const struct term *term)
 static void add(struct term *term, uint64_t number)
 {
 	*(is_constant(term) ? &term->fetch.value : &term->addend) += number;
-}
-
-static bool is_list(Dwarf_Attribute *attribute)
-{
-	unsigned int form = dwarf_whatform(attribute);
-
-	return form == DW_FORM_sec_offset || form == DW_FORM_loclistx || form == DW_FORM_data4 ||
-	       form == DW_FORM_data8;
-}
-
-/* GCC gives each entry of a location list the views at which it starts and ends. */
-static struct cursor find_views(const struct moment *moment, Dwarf_Die *die,
-				enum section_id section)
-{
-	struct bytes lists = moment->unit->split_lists.size
-				     ? moment->unit->split_lists
-				     : moment->info->image->sections[section];
-	struct cursor views = cursor_over(lists.data, lists.size);
-	Dwarf_Attribute attribute;
-	uint32_t offset;
-	Dwarf_Word checked;
-
-	if (dwarf_formudata(dwarf_attr(die, DW_AT_GNU_locviews, &attribute), &checked) < 0 ||
-	    attribute.form != DW_FORM_sec_offset)
-		return (struct cursor){ .overrun = true };
-	/* libdw would add a base that this offset does not count from. */
-	memcpy(&offset, attribute.valp, sizeof(offset));
-	cursor_seek(&views, offset);
-	return views;
-}
-
-static bool covers(const struct moment *moment, uint64_t start, uint64_t end, struct cursor *views)
-{
-	uint64_t first_view = cursor_uleb128(views), end_view = cursor_uleb128(views);
-	uint64_t address = moment->address;
-
-	/* At an entry, the first word on a variable is what was passed, however briefly it holds.
-	 */
-	if (moment->entry && start == address && (views->overrun || !moment->view))
-		return true;
-	if (views->overrun || moment->view == VIEW_LAST)
-		return start <= address && address < end;
-	return (start < address || (start == address && first_view <= moment->view)) &&
-	       (address < end || (address == end && moment->view < end_view));
-}
-
-static bool find_expression(const struct moment *moment, Dwarf_Die *die, struct expression *out)
-{
-	struct debug_info *info = moment->info;
-	Dwarf_Addr base, start, end;
-	Dwarf_Half version = 0;
-	ptrdiff_t next = 0;
-
-	out->listed = is_list(out->attribute);
-	if (!out->listed)
-		return dwarf_getlocation(out->attribute, &out->ops, &out->count) == 0;
-	dwarf_cu_info(out->attribute->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
-
-	enum section_id section = version >= 5 ? SECTION_LOCLISTS : SECTION_LOC;
-
-	if (!moment->function || !debug_try(info, image_load(info->image, section, 0, UINT64_MAX)))
-		return false;
-
-	struct cursor views = find_views(moment, die, section);
-
-	while (debug_step(info) && (next = dwarf_getlocations(out->attribute, next, &base, &start,
-							      &end, &out->ops, &out->count)) > 0)
-		if (covers(moment, start, end, &views))
-			return true;
-	out->count = 0;
-	return next == 0;
 }
 
 static bool push(struct evaluation *evaluation, struct term term)
@@ -182,7 +105,7 @@ static bool push_frame_slot(struct evaluation *evaluation, uint64_t offset)
 
 	if (evaluation->is_frame_base || !moment->function ||
 	    !dwarf_attr(&moment->function->die, DW_AT_frame_base, &attribute) ||
-	    !find_expression(moment, &moment->function->die, &base) || !base.count)
+	    !location_list_find(moment, &moment->function->die, &base) || !base.count)
 		return false;
 
 	bool from_cfa = base.ops[0].atom == DW_OP_call_frame_cfa;
@@ -237,26 +160,16 @@ static bool push_entry_value(struct evaluation *evaluation, const Dwarf_Op *op)
 	       push_register(evaluation, register_named_by(ops), 0);
 }
 
-static bool keeps_wanted_bits(const struct evaluation *evaluation, uint64_t mask)
-{
-	return !~mask || (uint64_t)__builtin_ctzll(~mask) >= evaluation->wanted_bits;
-}
-
-/* `gives_value` is set for the operation whose result is the variable's value. */
-static bool combine(struct evaluation *evaluation, uint8_t atom, bool gives_value)
+static bool combine(struct evaluation *evaluation, uint8_t atom)
 {
 	if (evaluation->depth < 2)
 		return false;
 
 	struct term right = evaluation->stack[--evaluation->depth];
-	struct term *left = &evaluation->stack[evaluation->depth - 1];
 
-	if (!is_constant(&right))
-		return false;
-	if (atom == DW_OP_and)
-		return gives_value && keeps_wanted_bits(evaluation, right.fetch.value);
-	add(left, atom == DW_OP_plus ? right.fetch.value : -right.fetch.value);
-	return true;
+	add(&evaluation->stack[evaluation->depth - 1],
+	    atom == DW_OP_plus ? right.fetch.value : -right.fetch.value);
+	return is_constant(&right);
 }
 
 static bool push_based(struct evaluation *evaluation, uint64_t reg, uint64_t offset)
@@ -267,6 +180,7 @@ static bool push_based(struct evaluation *evaluation, uint64_t reg, uint64_t off
 	return push_register(evaluation, reg, offset);
 }
 
+/* `gives_value` is set for the operation whose result is the variable's value. */
 static bool run(struct evaluation *evaluation, const Dwarf_Op *op, bool gives_value)
 {
 	struct term *top = evaluation->depth ? &evaluation->stack[evaluation->depth - 1] : NULL;
@@ -292,12 +206,10 @@ static bool run(struct evaluation *evaluation, const Dwarf_Op *op, bool gives_va
 	case DW_OP_GNU_entry_value:
 		return push_entry_value(evaluation, op);
 	case DW_OP_plus_uconst:
-		return push(evaluation, constant(op->number)) &&
-		       combine(evaluation, DW_OP_plus, false);
+		return push(evaluation, constant(op->number)) && combine(evaluation, DW_OP_plus);
 	case DW_OP_plus:
 	case DW_OP_minus:
-	case DW_OP_and:
-		return combine(evaluation, op->atom, gives_value);
+		return combine(evaluation, op->atom);
 	case DW_OP_deref:
 		return top && term_load(top);
 	case DW_OP_deref_size:
@@ -335,8 +247,65 @@ static struct storage implicit_pointer(struct evaluation *evaluation, const Dwar
 	return storage;
 }
 
+/* How many low bits survive a conversion; 0 for one that is not between integers. */
+static uint64_t converted_bits(struct evaluation *evaluation, const Dwarf_Op *op)
+{
+	struct debug_info *info = evaluation->moment->info;
+	uint64_t encoding, size;
+	Dwarf_Die type;
+
+	if (!op->number)
+		return 64;
+	if (dwarf_getlocation_die(evaluation->expression->attribute, op, &type) < 0 ||
+	    !die_number(info, &type, DW_AT_encoding, &encoding) ||
+	    !die_number(info, &type, DW_AT_byte_size, &size) ||
+	    (encoding != DW_ATE_signed && encoding != DW_ATE_unsigned))
+		return 0;
+	/* clang's truth value: one bit, which calling conventions widen to a byte. */
+	if (!size && evaluation->moment->address == evaluation->moment->function->entry)
+		return 8;
+	return size * 8;
+}
+
+static bool is_number(const Dwarf_Op *op, uint64_t *value)
+{
+	*value = op->atom >= DW_OP_lit0 ? (uint64_t)op->atom - DW_OP_lit0 : op->number;
+	return (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) ||
+	       (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
+}
+
+/* Leaves out the last operations of a value where they only select bits, which the kernel can do.
+ */
+static size_t trim_selection(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count,
+			     unsigned int *shift)
+{
+	while (count >= 2 && evaluation->moment->function) {
+		const Dwarf_Op *last = &ops[count - 1];
+		uint64_t number, wanted = evaluation->wanted_bits;
+		bool has_number = count >= 3 && is_number(last - 1, &number);
+
+		if ((last->atom == DW_OP_convert || last->atom == DW_OP_GNU_convert) &&
+		    converted_bits(evaluation, last) >= wanted) {
+			count--;
+		} else if (has_number && last->atom == DW_OP_and &&
+			   (!~number || (uint64_t)__builtin_ctzll(~number) >= wanted)) {
+			count -= 2;
+		} else if (has_number && last->atom == DW_OP_shr && number < 64 &&
+			   number + wanted <= 64) {
+			count -= 2;
+			*shift += number;
+			evaluation->wanted_bits += number;
+		} else {
+			break;
+		}
+	}
+	return count;
+}
+
 static struct storage evaluate(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count)
 {
+	unsigned int shift = 0;
+
 	if (!count)
 		return storage_none(storage_optimised_out);
 
@@ -347,16 +316,19 @@ static struct storage evaluate(struct evaluation *evaluation, const Dwarf_Op *op
 		return storage_none("in thread-local storage, which a probe cannot reach");
 	if (count == 1 && (last == DW_OP_implicit_pointer || last == DW_OP_GNU_implicit_pointer))
 		return implicit_pointer(evaluation, ops);
-	if (count == 1 && register_named_by(ops) != NO_REGISTER) {
+	if (is_value) {
+		count = trim_selection(evaluation, ops, count - 1, &shift);
+	} else if (count == 1 && register_named_by(ops) != NO_REGISTER) {
 		done = push_register(evaluation, register_named_by(ops), 0);
 		is_value = true;
+		count = 0;
 	}
-	for (size_t i = 0; done && i < count - is_value; i++)
-		done = run(evaluation, &ops[i], is_value && i == count - 2);
+	for (size_t i = 0; done && i < count; i++)
+		done = run(evaluation, &ops[i], is_value && i == count - 1);
 	if (!done || !evaluation->depth)
 		return storage_none(evaluation->why ?: storage_out_of_reach);
 	return (struct storage){ is_value ? STORAGE_VALUE : STORAGE_MEMORY,
-				 evaluation->stack[evaluation->depth - 1] };
+				 evaluation->stack[evaluation->depth - 1], shift };
 }
 
 static struct storage part_of(const struct moment *moment, struct storage whole, uint64_t offset,
@@ -372,12 +344,10 @@ static struct storage part_of(const struct moment *moment, struct storage whole,
 		return whole;
 	if (is_constant(&whole.term))
 		width = sizeof(uint64_t);
-	if (offset >= width || size > width - offset)
+	if (offset >= width || size > width - offset ||
+	    whole.shift + (offset + size) * 8 > width * 8)
 		return storage_none(storage_out_of_reach);
-	if (is_constant(&whole.term))
-		whole.term.fetch.value >>= offset * 8;
-	else
-		whole.shift = offset * 8;
+	whole.shift += offset * 8;
 	return whole;
 }
 
@@ -441,7 +411,7 @@ struct storage storage_of(const struct moment *moment, Dwarf_Die *variable, uint
 	struct expression expression = { &attribute };
 
 	if (die_attribute(moment->info, variable, DW_AT_location, &attribute))
-		return find_expression(moment, variable, &expression)
+		return location_list_find(moment, variable, &expression)
 			       ? evaluate_pieces(moment, &expression, offset, size)
 			       : storage_none(storage_out_of_reach);
 	if (die_attribute(moment->info, variable, DW_AT_const_value, &attribute))

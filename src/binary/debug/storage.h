@@ -44,6 +44,15 @@ extern const char storage_optimised_out[], storage_out_of_reach[], storage_await
 struct storage storage_of(const struct moment *moment, Dwarf_Die *variable, uint64_t offset,
 			  uint64_t size);
 
+struct address_ranges {
+	VECTOR_OF(struct address_range);
+};
+
+/* Appends the code of `scope` in which the variable has a place, whether or not a probe can read
+ * it. */
+void storage_ranges(struct debug_info *info, Dwarf_Die *variable, Dwarf_Die *scope,
+		    struct address_ranges *out);
+
 /* Turns an address into the memory there. False if the kernel cannot follow so many loads. */
 MUST_CHECK bool term_load(struct term *term);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "binary/debug/unit_filter.h"
 
 static struct type describe(struct debug_info *info, Dwarf_Die *die, unsigned int dimension,
@@ -284,11 +285,12 @@ static void add_qualified(struct debug_info *info, Dwarf_Die *die, const char *q
 	bool of_pointer =
 		follow_type(info, die, &inner) && dwarf_tag(&inner) == DW_TAG_pointer_type;
 
-	if (!of_pointer)
-		strbuf_printf(out, "%s ", qualifier);
+	/* GCC repeats the qualifier of an array on its elements. */
+	if (!of_pointer && !text_ends_with(strbuf_text(out), qualifier))
+		strbuf_puts(out, qualifier);
 	add_type_name(info, die, out, depth);
 	if (of_pointer)
-		add_word_after(out, qualifier);
+		add_word_after(out, *qualifier == 'c' ? "const" : "volatile");
 }
 
 static void add_array(struct debug_info *info, Dwarf_Die *die, struct strbuf *out, int depth)
@@ -320,7 +322,7 @@ static void add_type_name(struct debug_info *info, Dwarf_Die *holder, struct str
 	if (name) {
 		strbuf_printf(out, "%s%s", needs_keyword(&die) ? keyword : "", name);
 	} else if (tag == DW_TAG_const_type || tag == DW_TAG_volatile_type) {
-		add_qualified(info, &die, tag == DW_TAG_const_type ? "const" : "volatile", out,
+		add_qualified(info, &die, tag == DW_TAG_const_type ? "const " : "volatile ", out,
 			      depth);
 	} else if (tag == DW_TAG_array_type) {
 		add_array(info, &die, out, depth);

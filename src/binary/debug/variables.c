@@ -7,6 +7,7 @@ struct collector {
 	struct debug_info *info;
 	uint64_t address;
 	struct variable_vector *out;
+	Dwarf_Die scope;
 	struct map
 		by_origin; /* the index of each variable, under the address of its abstract entry */
 };
@@ -23,7 +24,7 @@ static void add_variable(struct collector *collector, Dwarf_Die *die, int tag)
 {
 	struct debug_info *info = collector->info;
 	Dwarf_Die origin = die_origin(info, die);
-	struct variable variable = { die_name(info, die), VARIABLE_LOCAL, *die };
+	struct variable variable = { die_name(info, die), VARIABLE_LOCAL, *die, collector->scope };
 	bool added;
 
 	/* Go lists a function's results among its parameters. */
@@ -55,12 +56,13 @@ static void add_children(struct collector *collector, Dwarf_Die *scope)
 	}
 }
 
-static bool enter_block(struct collector *collector, Dwarf_Die *scope)
+static bool enter_block(struct collector *collector)
 {
-	for (struct die_walk walk = die_walk_under(collector->info, scope); die_walk_next(&walk);) {
+	for (struct die_walk walk = die_walk_under(collector->info, &collector->scope);
+	     die_walk_next(&walk);) {
 		if (walk.tag == DW_TAG_lexical_block &&
 		    die_holds_address(collector->info, &walk.die, collector->address)) {
-			*scope = walk.die;
+			collector->scope = walk.die;
 			return true;
 		}
 	}
@@ -85,17 +87,16 @@ static void mark_hidden(struct debug_info *info, struct variable_vector *variabl
 void variables_in(struct debug_info *info, struct instance *instance, uint64_t address,
 		  struct variable_vector *out)
 {
-	struct collector collector = { info, address, out };
-	Dwarf_Die scope = instance->die;
+	struct collector collector = { info, address, out, instance->die };
 
 	/* A copy leaves out what it lost and may reorder the rest, so the original comes first. */
 	do {
-		Dwarf_Die origin = die_origin(info, &scope);
+		Dwarf_Die origin = die_origin(info, &collector.scope);
 
-		if (origin.addr != scope.addr)
+		if (origin.addr != collector.scope.addr)
 			add_children(&collector, &origin);
-		add_children(&collector, &scope);
-	} while (enter_block(&collector, &scope));
+		add_children(&collector, &collector.scope);
+	} while (enter_block(&collector));
 	map_clear(&collector.by_origin);
 	mark_hidden(info, out);
 }

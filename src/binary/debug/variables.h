@@ -13,7 +13,8 @@ struct variable {
 	const char *name; /* NULL for an unnamed parameter */
 	enum variable_kind kind;
 	Dwarf_Die die;
-	bool hidden; /* by one of the same name in an inner block */
+	Dwarf_Die scope; /* the function or block of a local */
+	bool hidden;	 /* by one of the same name in an inner block */
 };
 
 struct variable_vector {
