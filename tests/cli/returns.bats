@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Return probes that cannot kill, and Go's growing stacks.
+# shellcheck disable=SC2016,SC2154 # specs hold dollars; bats' run sets stderr
+
+load lib/common
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	compile awkward awkward.c "$PROGRAMS/awkward_x86.S"
+	compile libunwound.so unwound_library.c -shared -fPIC
+	compile unwound unwound.cc -pthread -L. -lunwound -Wl,-rpath,'$ORIGIN'
+	GOCACHE=${GOCACHE:-$PWD/go} /usr/bin/go build -o growing "$PROGRAMS/growing_stacks.go"
+}
+
+setup() {
+	common_setup
+	cp "$BATS_FILE_TMPDIR"/{awkward,libunwound.so,unwound,growing} .
+}
+
+# unharmed ARGUMENT... -- COMMAND...: traces to ./hits; the program must print what it does alone.
+unharmed() {
+	local words=("$@") alone
+	while [[ $1 != -- ]]; do shift; done
+	alone=$("${@:2}")
+	expect 0 nsprobe trace -v --json -o hits "${words[@]}"
+	assert_equal "$output" "$alone"
+}
+
+values_of() { # FUNCTION
+	events "select(.function == \"$1\") | .args[]" <hits | xargs
+}
+
+@test "return sites give every return once, and a tail call with no value" {
+	unharmed --returns sites 'leaves_*%return $retval:s64' -- ./awkward
+	assert_contains "$stderr" "leaves_by_branch can end in a tail call"
+	awk '/^leaves_/ { print $1, ($3 >= 1000 ? "null" : $3) }' <<<"$output" >expected
+	events '"\(.function) \(.args[])"' <hits | diff expected -
+}
+
+@test "both ways of catching a return read the same values, also from the stack" {
+	local method
+	for method in kernel sites; do
+		unharmed --returns $method 'leaves_from_cold_part%return $retval:s64 $stack0:s64' -- ./awkward
+		assert_equal "$(values_of leaves_from_cold_part)" "0 70 1 71 42 72 43 73"
+	done
+}
+
+@test "return sites are refused unless all of them can be found" {
+	refuses "cannot be told from data" nsprobe add -n --returns sites -x ./awkward hides_return%return
+	refuses "does not go to its caller" nsprobe add -n --returns sites -x ./awkward jumps_by_return%return
+	refuses "never returns" nsprobe add -n --returns sites -x ./awkward die%return
+	refuses "not a place where a call arrives" nsprobe add -n -x ./awkward _start%return
+}
+
+@test "auto avoids the kernel's probe where the return address is read, or the entry runs again" {
+	unharmed 'reads_return_address%return $retval:s64' 'loops_to_entry%return $retval:s64' \
+		'leaves_by_jump%return $retval:s64' -- ./awkward
+	assert_contains "$stderr" "it uses its own return address"
+	assert_equal "$(values_of reads_return_address)" "0 0 0 0"
+	assert_equal "$(values_of loops_to_entry)" "10 11 12 13"
+	assert_equal "$(values_of leaves_by_jump)" "10 1001 12 1003"
+}
+
+@test "switches, computed gotos and cold parts keep all their returns, from either compiler" {
+	local compiler flags
+	while read -r compiler flags; do
+		# shellcheck disable=SC2086 # several flags
+		COMPILER=$compiler compile shapes shapes.c $flags
+		unharmed --returns sites --no-inlines 'shape_[cu]*%return $retval:s32' \
+			'shape_switch_in_loop%return $retval:s32' -- ./shapes
+		assert_equal "$(events '"\(.function) \(.args[])"' <hits)" "$(cut -d' ' -f1,3 <<<"$output")"
+	done <<-END
+		gcc -O2 -fcf-protection
+		gcc -O2 -m32
+		clang -O2 -fno-pie -no-pie
+	END
+}
+
+@test "a C program that uses only libc gets the kernel's probe, also across indirect calls" {
+	compile shapes shapes.c
+	expect 0 nsprobe add -D -x ./shapes main%return
+	assert_matches "$output" '^r:'
+}
+
+@test "an exception passes through probed frames, C ones included" {
+	unharmed {thrower,cleaner,catcher}'%return $retval:s32' -- ./unwound throw
+	assert_equal "$(values_of thrower)" "1 2 4 5"
+	assert_equal "$(values_of cleaner)" "1101 1102 1104 1105"
+	assert_equal "$(values_of catcher)" "1101 1102 -3 1104 1105 -6"
+	unharmed -x ./libunwound.so {visit,measure}'%return $retval:s32' -- ./unwound throw
+	assert_equal "$(values_of visit)" "101 102 104 105"
+	assert_contains "$stderr" "measure__return: using the kernel's return probe"
+}
+
+@test "libc's qsort is unwound and its setjmp returns twice, unharmed" {
+	cp -L /usr/lib/x86_64-linux-gnu/libc.so.6 .
+	unharmed -x ./libc.so.6 --no-inlines qsort_r%return -- ./unwound qsort
+	assert_equal "$(count_events <hits)" 1
+	unharmed -x ./libc.so.6 --no-inlines _setjmp%return -- ./unwound setjmp
+	assert_contains "$stderr" "it uses its own return address"
+	expect 0 nsprobe add -D -x ./libc.so.6 --no-inlines malloc%return
+	assert_matches "$output" '^r:'
+	expect 0 nsprobe add -D -x ./libc.so.6 --no-inlines {read,dlsym,vfork}%return
+	refute_contains "$output" "r:probe"
+}
+
+@test "coroutines interleave and a thread is cancelled through probed frames" {
+	unharmed 'yielder%return $retval:s32' -- ./unwound coroutines
+	assert_equal "$(values_of yielder)" "50 51"
+	unharmed 'canceller%return $retval:s32' -- ./unwound cancel
+	assert_equal "$(values_of canceller)" 5
+	assert_contains "$output" "1 destroyed"
+}
+
+@test "a Rust panic passes through a probed frame" {
+	/usr/bin/rustc -O -C prefer-dynamic -o panics "$PROGRAMS/unwound.rs"
+	unharmed 'checked%return $retval:u64' -- ./panics
+	assert_equal "$(values_of checked)" "10 20 40 50"
+}
+
+@test "--returns kernel is refused where it would kill, and warned of where it might" {
+	refuses "through __cxa_throw" nsprobe add -n --returns kernel -x ./unwound thrower%return
+	refuses "through swapcontext" nsprobe add -n --returns kernel -x ./unwound yielder%return
+	refuses "Go code" nsprobe add -n --returns kernel -x ./growing main.bottom%return
+	expect 0 nsprobe add -D --returns kernel -x ./libunwound.so visit%return
+	assert_contains "$stderr" "may kill a process"
+	assert_matches "$output" '^r:'
+}
+
+@test "Go: one entry and one return for each call, while stacks grow and panics are recovered" {
+	strip -o stripped growing
+	for program in growing stripped; do
+		unharmed main.{descend,wide}' $arg1:s64' main.{descend,recovering}'%return $retval:s64' -- ./$program
+		assert_contains "$stderr" "201 198 203 196"
+		for event in descend descend__return; do
+			assert_equal "$(events "select(.event | endswith(\"$event\")) | .args[]" <hits | sort -n | xargs)" \
+				"$(seq 200 | sed 'p;p;p' | xargs)"
+		done
+		assert_equal "$(values_of main.wide | xargs -n 1 | sort | xargs)" "0 1 2 3"
+		assert_equal "$(values_of main.recovering | xargs -n 1 | sort -n | xargs)" "-4 -2 1 3"
+	done
+}
+
+@test "Go: --exact stays on the entry, and says that calls then repeat" {
+	unharmed --exact main.wide -- ./growing
+	assert_contains "$stderr" "a call is seen again"
+	(($(count_events <hits) >= 8))
+}
+
+@test "entries and returns pair up, by either method, moved or not, and in Go" {
+	local method
+	for method in kernel sites; do
+		expect 0 nsprobe trace --returns $method --latency --json -o calls 'moves_with_*' moves_past_endbr 'leaves_*' -- ./awkward
+		assert_equal "$(jq -r 'select(.type == "latency") | "\(.count) \(.unmatched)"' calls | uniq -c | xargs)" "15 4 0"
+	done
+	expect 0 nsprobe trace --latency --json -o calls main.descend -- ./growing
+	assert_equal "$(jq -r 'select(.type == "latency") | "\(.count) \(.unmatched)"' calls)" "800 0"
+}
