@@ -18,8 +18,8 @@ enum motive {
 
 struct move {
 	enum motive motive;
-	uint64_t to;		/* 0 if there is nowhere to go */
-	const char *objection;	/* why not */
+	uint64_t to;
+	const char *objection;	/* NULL if it can go there */
 	struct machine machine; /* at `to` */
 };
 
@@ -147,53 +147,67 @@ static bool is_probed_exit(const struct planner *planner, const struct site *sit
 	return leaves && returns_of(planner, site).by_sites;
 }
 
-/* Walks to the first cheap instruction. A site that has to move takes a dear one failing that. */
-static struct error *walk(struct planner *planner, const struct site *site,
-			  const struct code_range *range, struct move *best)
+/* A site that cannot stay takes the nearest instruction that will do, if it cannot have a cheap
+ * one. */
+enum goal {
+	GOAL_CHEAP,
+	GOAL_NEAREST,
+};
+
+static struct error *objection_to_stopping(struct planner *planner, const struct site *site,
+					   const struct code_range *range,
+					   const struct instruction *instruction, struct move *move)
 {
-	struct move move = { .motive = best->motive };
-	struct instruction instruction;
+	const char *refusal;
 
-	machine_start(&planner->code->model, &move.machine);
-	TRY(code_decode(planner->code, site->address, range->end, &instruction));
-	for (int i = 0; i < MOVE_MAX_INSTRUCTIONS; i++) {
-		const char *refusal;
-
-		best->objection = objection_to_passing(planner, &move, &instruction);
-		if (best->objection)
-			return NULL;
-		machine_run(&planner->code->model, &move.machine, &instruction);
-		move.to = instruction_end(&instruction);
-		TRY(code_decode(planner->code, move.to, range->end, &instruction));
-		bool cheap = is_cheap(planner, &instruction);
-
-		if (!instruction.length ||
-		    (!cheap && (move.motive == MOTIVE_COST || best->to || instruction.emulated)))
-			continue;
-		TRY(plan_refusal_at(planner, move.to, &refusal));
-		best->objection = is_probed_exit(planner, site, range, &instruction)
-					  ? "its return is probed on the only cheaper instruction"
-					  : objection_to_state(planner, site, &move);
-		if (!refusal && !best->objection)
-			*best = move;
-		if (cheap && (move.motive != MOTIVE_POINTER || best->to))
-			return NULL;
-	}
-	best->objection = "the kernel emulates none of its first instructions";
+	TRY(plan_refusal_at(planner, instruction->address, &refusal));
+	if (refusal)
+		move->objection = "the instruction that it would move to cannot be probed";
+	else if (is_probed_exit(planner, site, range, instruction))
+		move->objection = "its return is probed on the instruction that it would move to";
+	else
+		move->objection = objection_to_state(planner, site, move);
 	return NULL;
 }
 
-static struct error *find_move(struct planner *planner, const struct site *site, struct move *out)
+static struct error *walk(struct planner *planner, const struct site *site,
+			  const struct code_range *range, enum goal goal, struct move *move)
+{
+	struct instruction instruction;
+
+	machine_start(&planner->code->model, &move->machine);
+	TRY(code_decode(planner->code, site->address, range->end, &instruction));
+	for (int i = 0; i < MOVE_MAX_INSTRUCTIONS; i++) {
+		move->objection = objection_to_passing(planner, move, &instruction);
+		if (move->objection)
+			return NULL;
+		machine_run(&planner->code->model, &move->machine, &instruction);
+		move->to = instruction_end(&instruction);
+		TRY(code_decode(planner->code, move->to, range->end, &instruction));
+		if (!instruction.length || (goal == GOAL_CHEAP && !is_cheap(planner, &instruction)))
+			continue;
+		TRY(objection_to_stopping(planner, site, range, &instruction, move));
+		if (!move->objection || (goal == GOAL_CHEAP && move->motive != MOTIVE_POINTER))
+			return NULL;
+	}
+	move->objection = "none of its first instructions will do";
+	return NULL;
+}
+
+/* Judges only the way there, not what else may lead into it. */
+static struct error *find_move(struct planner *planner, const struct site *site, enum goal goal,
+			       struct move *out)
 {
 	struct code_range range;
 
-	out->to = 0;
 	out->objection = "nothing says where the function ends";
 	TRY(find_motive(planner, site, &out->motive));
+	if (out->motive == MOTIVE_COST && goal == GOAL_NEAREST)
+		out->motive = MOTIVE_NONE;
 	if (out->motive == MOTIVE_NONE)
 		return NULL;
 	TRY(code_range_at(planner->code, site->address, &range));
-	return range.end ? walk(planner, site, &range, out) : NULL;
+	return range.end ? walk(planner, site, &range, goal, out) : NULL;
 }
 
 static struct error *find_objection_in_function(struct planner *planner, uint64_t from, uint64_t to,
@@ -217,14 +231,14 @@ static struct error *find_objection_in_function(struct planner *planner, uint64_
 	return NULL;
 }
 
-struct error *plan_propose_move(struct planner *planner, struct site *site)
+static struct error *propose(struct planner *planner, const struct site *site, enum goal goal)
 {
 	const char **objection;
 	struct move move;
 	bool added;
 
-	TRY(find_move(planner, site, &move));
-	if (!move.to)
+	TRY(find_move(planner, site, goal, &move));
+	if (move.objection)
 		return NULL;
 	struct stretch stretch = { site->address, move.to };
 
@@ -238,14 +252,20 @@ struct error *plan_propose_move(struct planner *planner, struct site *site)
 	return NULL;
 }
 
+struct error *plan_propose_move(struct planner *planner, struct site *site)
+{
+	TRY(propose(planner, site, GOAL_CHEAP));
+	return propose(planner, site, GOAL_NEAREST);
+}
+
 struct error *plan_can_hook_entry(struct planner *planner, const struct site *site, bool *out)
 {
 	const char *refusal;
 	struct move move;
 
 	TRY(plan_refusal_at(planner, site->address, &refusal));
-	TRY(find_move(planner, site, &move));
-	if (refusal && move.to)
+	TRY(find_move(planner, site, GOAL_NEAREST, &move));
+	if (refusal && !move.objection)
 		TRY(find_objection_in_function(planner, site->address, move.to, &refusal));
 	*out = !refusal;
 	return NULL;
@@ -268,6 +288,15 @@ static const char *verdict_of_search(struct planner *planner, const struct site 
 	return text ? text : "something may lead into the way";
 }
 
+static struct error *find_proven_move(struct planner *planner, const struct site *site,
+				      enum goal goal, struct move *out)
+{
+	TRY(find_move(planner, site, goal, out));
+	if (!out->objection)
+		out->objection = verdict_of_search(planner, site, out->to);
+	return NULL;
+}
+
 struct error *plan_make_move(struct planner *planner, struct site *site)
 {
 	static const char *const gains[] = {
@@ -277,16 +306,14 @@ struct error *plan_make_move(struct planner *planner, struct site *site)
 	};
 	struct move move;
 
-	TRY(find_move(planner, site, &move));
+	TRY(find_proven_move(planner, site, GOAL_CHEAP, &move));
 	if (move.motive == MOTIVE_NONE)
 		return NULL;
-	const char *objection =
-		move.to ? verdict_of_search(planner, site, move.to) : move.objection;
-
-	if (!move.to || objection) {
+	if (move.objection && move.motive != MOTIVE_COST)
+		TRY(find_proven_move(planner, site, GOAL_NEAREST, &move));
+	if (move.objection) {
 		notify(planner->notifier, NOTICE_DETAIL, "%s: stays at %s: %s", site->name,
-		       plan_place(planner, site, site->address),
-		       objection ? objection : "the cheaper instruction cannot be probed");
+		       plan_place(planner, site, site->address), move.objection);
 		return NULL;
 	}
 	TRY(plan_own_arguments(planner, site));

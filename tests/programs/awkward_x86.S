@@ -78,6 +78,20 @@ tested moves_past_vector
 	ret
 end moves_past_vector
 
+tested enters_shared_vector
+	vmovd %esi, %xmm0
+	jmp .Lvector_body
+end enters_shared_vector
+
+tested moves_past_shared_vector
+	vmovd %edi, %xmm0
+	mov %rsi, %rcx
+.Lvector_body:
+	nop
+	vmovd %xmm0, %eax
+	ret
+end moves_past_shared_vector
+
 /* Entries that must stay. */
 
 tested stays_for_lost_value
