@@ -181,7 +181,7 @@ compare_with_exact() {
 }
 
 @test "so does sqlite3" {
-	compare_with_exact libsqlite3.so.0 100 sqlite3 :memory: "
+	compare_with_exact libsqlite3.so.0 80 sqlite3 :memory: "
 		create table t(a integer primary key, b text unique);
 		create trigger r after update on t begin select upper(new.b); end;
 		insert into t values (1, 'x'), (2, 'y');

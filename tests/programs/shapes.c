@@ -1,7 +1,12 @@
 /* Control flow as compilers make it. Calls each shape with 0 to 11, and prints NAME N RESULT. */
 #include <stdio.h>
 #include <stdlib.h>
+
+#ifdef WITH_MARKER
 #include <sys/sdt.h>
+#else
+#define DTRACE_PROBE1(provider, name, value)
+#endif
 
 #define SHAPE __attribute__((noinline, used)) int
 #define CASE(n, value)                                                                             \
