@@ -187,6 +187,24 @@ struct error *frames_find(struct frames *frames, uint64_t address, struct frame_
 	return NULL;
 }
 
+struct error *frames_checked_records(struct frames *frames, const struct frame_entry *entry,
+				     struct bytes *cie, struct bytes *fde)
+{
+	struct frame_reader fde_reader, cie_reader;
+	uint64_t cie_address;
+
+	*cie = *fde = (struct bytes){};
+	TRY(read_record(frames, entry->record, &fde_reader));
+	if (!frame_find_cie(fde_reader, &cie_address))
+		return NULL;
+	TRY(read_record(frames, cie_address, &cie_reader));
+	if (frame_is_modest(cie_reader, fde_reader)) {
+		*cie = (struct bytes){ cie_reader.cursor.data, cie_reader.cursor.size };
+		*fde = (struct bytes){ fde_reader.cursor.data, fde_reader.cursor.size };
+	}
+	return NULL;
+}
+
 static struct error *read_landings(struct frames *frames, const struct frame_entry *entry,
 				   size_t size, struct landing_vector *out)
 {

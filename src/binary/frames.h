@@ -7,6 +7,7 @@
 /* One FDE: a function, or a part that the compiler moved out of one. */
 struct frame_entry {
 	uint64_t start, end;
+	uint64_t record;	/* its own address */
 	uint64_t landing_table; /* the address of its LSDA, or 0 */
 	bool starts_function;	/* at `start` the stack is as a call leaves it */
 };
@@ -33,6 +34,11 @@ size_t frames_first_after(const struct frames *frames, uint64_t address);
 /* The entry that holds the address. `out->end` is 0 if none does. */
 MUST_CHECK struct error *frames_find(struct frames *frames, uint64_t address,
 				     struct frame_entry *out);
+
+/* The entry's CIE and FDE. Both are empty if their programs would take much memory to run. */
+MUST_CHECK struct error *frames_checked_records(struct frames *frames,
+						const struct frame_entry *entry, struct bytes *cie,
+						struct bytes *fde);
 
 /* Appends the entry's landings. */
 MUST_CHECK struct error *frames_landings(struct frames *frames, const struct frame_entry *entry,

@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+#define REGISTER_NUMBER_LIMIT 256
+#define REMEMBERED_STATE_LIMIT 32
+
 struct cie {
 	uint8_t address_encoding, table_encoding;
 	bool has_data, is_signal_frame;
@@ -57,7 +60,7 @@ uint64_t frame_read_pointer(struct frame_reader *reader, uint8_t encoding)
 	return pointer_size == sizeof(uint32_t) ? (uint32_t)value : value;
 }
 
-/* Reads a length, and ends the cursor that many bytes on. */
+/* Ends the cursor that many bytes on. */
 static void limit_to(struct cursor *cursor, uint64_t length)
 {
 	if (length > cursor_left(cursor))
@@ -152,30 +155,110 @@ static bool starts_function(enum arch arch, const struct cie *cie, struct cursor
 	       row.offset == pushed;
 }
 
-bool frame_parse_entry(struct frame_reader cie_record, struct frame_reader fde,
-		       struct frame_entry *out)
+static bool parse_fde(struct frame_reader fde, const struct cie *cie, struct frame_entry *out,
+		      struct cursor *program)
 {
 	struct cursor *cursor = &fde.cursor;
-	struct cie cie;
 
-	*out = (struct frame_entry){};
-	if (!parse_cie(cie_record, &cie))
-		return false;
+	*out = (struct frame_entry){ .record = fde.address + cursor->position };
 	limit_to(cursor, cursor_u32(cursor));
 	cursor_u32(cursor);
-	out->start = frame_read_pointer(&fde, cie.address_encoding);
-	out->end = out->start + frame_read_pointer(&fde, cie.address_encoding & 0x0f);
-	if (cie.has_data) {
+	out->start = frame_read_pointer(&fde, cie->address_encoding);
+	out->end = out->start + frame_read_pointer(&fde, cie->address_encoding & 0x0f);
+	if (cie->has_data) {
 		uint64_t size = cursor_uleb128(cursor);
 		struct frame_reader data = fde;
 
-		if (size && cie.table_encoding != ENCODING_OMITTED)
-			out->landing_table = frame_read_pointer(&data, cie.table_encoding);
+		if (size && cie->table_encoding != ENCODING_OMITTED)
+			out->landing_table = frame_read_pointer(&data, cie->table_encoding);
 		cursor_take(cursor, size);
 		cursor->overrun |= data.cursor.overrun;
 	}
-	out->starts_function = starts_function(fde.arch, &cie, *cursor);
+	*program = *cursor;
 	return !cursor->overrun && out->end > out->start;
+}
+
+bool frame_parse_entry(struct frame_reader cie_record, struct frame_reader fde,
+		       struct frame_entry *out)
+{
+	struct cursor program;
+	struct cie cie;
+
+	if (!parse_cie(cie_record, &cie) || !parse_fde(fde, &cie, out, &program))
+		return false;
+	out->starts_function = starts_function(fde.arch, &cie, program);
+	return true;
+}
+
+/* A letter for each: a Register, a Number, a Block, or a digit for so many bytes. */
+static const char *operands_of(uint8_t opcode)
+{
+	static const char *const operands[0x40] = {
+		[DW_CFA_nop] = "",
+		[DW_CFA_advance_loc1] = "1",
+		[DW_CFA_advance_loc2] = "2",
+		[DW_CFA_advance_loc4] = "4",
+		[DW_CFA_offset_extended] = "RN",
+		[DW_CFA_restore_extended] = "R",
+		[DW_CFA_undefined] = "R",
+		[DW_CFA_same_value] = "R",
+		[DW_CFA_register] = "RR",
+		[DW_CFA_remember_state] = "",
+		[DW_CFA_restore_state] = "",
+		[DW_CFA_def_cfa] = "RN",
+		[DW_CFA_def_cfa_register] = "R",
+		[DW_CFA_def_cfa_offset] = "N",
+		[DW_CFA_def_cfa_expression] = "B",
+		[DW_CFA_expression] = "RB",
+		[DW_CFA_offset_extended_sf] = "RN",
+		[DW_CFA_def_cfa_sf] = "RN",
+		[DW_CFA_def_cfa_offset_sf] = "N",
+		[DW_CFA_val_offset] = "RN",
+		[DW_CFA_val_offset_sf] = "RN",
+		[DW_CFA_val_expression] = "RB",
+		[DW_CFA_AARCH64_negate_ra_state] = "",
+		[DW_CFA_GNU_args_size] = "N",
+	};
+
+	if (opcode < COUNT_OF(operands))
+		return operands[opcode];
+	return (opcode & 0xc0) == DW_CFA_offset ? "N" : "";
+}
+
+static bool is_modest(struct cursor program)
+{
+	bool is_sound = true;
+	int remembered = 0;
+
+	while (cursor_left(&program)) {
+		uint8_t opcode = cursor_u8(&program);
+		const char *operand = operands_of(opcode);
+
+		remembered += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
+		if (!operand || remembered < 0 || remembered > REMEMBERED_STATE_LIMIT)
+			return false;
+		for (; *operand; operand++) {
+			if (*operand == 'N')
+				cursor_sleb128(&program);
+			else if (*operand == 'R')
+				is_sound &= cursor_uleb128(&program) < REGISTER_NUMBER_LIMIT;
+			else
+				cursor_take(&program, *operand == 'B' ? cursor_uleb128(&program)
+								      : (uint64_t)(*operand - '0'));
+		}
+	}
+	return is_sound && !program.overrun;
+}
+
+bool frame_is_modest(struct frame_reader cie_record, struct frame_reader fde)
+{
+	struct frame_entry entry;
+	struct cursor program;
+	struct cie cie;
+
+	return parse_cie(cie_record, &cie) && parse_fde(fde, &cie, &entry, &program) &&
+	       cie.return_register < REGISTER_NUMBER_LIMIT && is_modest(cie.instructions) &&
+	       is_modest(program);
 }
 
 struct error *frame_parse_landings(struct frame_reader table, uint64_t function,

@@ -23,6 +23,9 @@ bool frame_find_cie(struct frame_reader record, uint64_t *address);
 MUST_CHECK bool frame_parse_entry(struct frame_reader cie, struct frame_reader fde,
 				  struct frame_entry *out);
 
+/* Whether the programs name only registers that exist, and remember few states. */
+bool frame_is_modest(struct frame_reader cie, struct frame_reader fde);
+
 /* Appends the calls that have a landing pad. A damaged table is ERROR_BAD_DATA. */
 MUST_CHECK struct error *frame_parse_landings(struct frame_reader table, uint64_t function,
 					      struct landing_vector *out);

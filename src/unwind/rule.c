@@ -1,16 +1,15 @@
 #include "unwind/rule.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "binary/flow/flow.h"
+#include "unwind/excerpt.h"
 
 struct rule_book {
-	Dwarf_CFI *tables; /* or NULL */
-	struct map rules;  /* by address */
-	struct flow flow;  /* of the function that was last looked at */
+	struct map rules; /* by address */
+	struct flow flow; /* of the function that was last looked at */
 };
 
 static struct unwind_value in_register(int reg, int32_t offset)
@@ -227,7 +226,6 @@ static void rule_book_free(void *value)
 {
 	struct rule_book *book = value;
 
-	dwarf_cfi_end(book->tables);
 	map_clear(&book->rules);
 	flow_clear(&book->flow);
 	free(book);
@@ -241,16 +239,15 @@ static struct error *open_rule_book(struct binary *binary, struct rule_book **ou
 	if (*out)
 		return NULL;
 	TRY_ALLOC(*out = calloc(1, sizeof(**out)));
-	(*out)->tables = dwarf_getcfi_elf(binary_elf(binary));
 	return binary_attach(binary, &type, *out);
 }
 
 struct error *unwind_rule_at(struct binary *binary, uint64_t address,
 			     const struct unwind_rule **out)
 {
+	AUTO_CLEAR(excerpt_clear) struct excerpt excerpt = {};
 	struct rule_book *book;
 	struct unwind_rule *rule;
-	Dwarf_Frame *frame;
 	bool added;
 
 	TRY(open_rule_book(binary, &book));
@@ -260,10 +257,10 @@ struct error *unwind_rule_at(struct binary *binary, uint64_t address,
 	if (!added)
 		return NULL;
 	rule->arch = binary_arch(binary);
-	if (!book->tables || dwarf_cfi_addrframe(book->tables, address, &frame) != 0)
+	TRY(excerpt_open(binary, address, &excerpt));
+	if (!excerpt.frame)
 		return error_ignore(rule_from_code(binary, &book->flow, address, rule),
 				    ERROR_BAD_DATA);
-	rule_from_tables(frame, rule);
-	free(frame);
+	rule_from_tables(excerpt.frame, rule);
 	return NULL;
 }

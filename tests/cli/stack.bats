@@ -128,7 +128,7 @@ trace_stacks() { # ENGINE ARGUMENT...
 
 @test "without perf_event_open, a process that has gone still has its own frames named" {
 	compile refuse refuse_calls.c
-	expect 0 ./refuse EPERM perf_event_open -- nsprobe trace --stack --json -o hits leaf -- ./framed
+	expect 0 ./refuse EPERM perf_event_open nsprobe trace --stack --json -o hits leaf -- ./framed
 	assert_matches "$(stacks)" '^leaf middle outer main .*\.\.\.$'
 }
 

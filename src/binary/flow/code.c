@@ -47,24 +47,44 @@ struct error *binary_code(struct binary *binary, struct code **out)
 	return binary_attach(binary, &type, TAKE(code));
 }
 
-uint64_t code_next_start(const struct code *code, uint64_t address)
+static size_t first_symbol_after(const struct symbol *symbols, size_t count, uint64_t address)
 {
-	size_t count, low = 0, frame = frames_first_after(code->frames, address);
-	const struct symbol *symbols = symbols_all(code->symbols, &count);
-	uint64_t next =
-		frame < frames_count(code->frames) ? frames_start(code->frames, frame) : UINT64_MAX;
+	size_t low = 0;
 
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
 
 		if (symbols[middle].address <= address)
 			low = middle + 1;
 		else
-			high = middle;
+			count = middle;
 	}
-	while (low < count && symbols[low].kind == SYMBOL_THREAD_LOCAL)
-		low++;
-	return low < count && symbols[low].address < next ? symbols[low].address : next;
+	return low;
+}
+
+uint64_t code_next_start(const struct code *code, uint64_t address)
+{
+	size_t count, frame = frames_first_after(code->frames, address);
+	const struct symbol *symbols = symbols_all(code->symbols, &count);
+	size_t index = first_symbol_after(symbols, count, address);
+	uint64_t next =
+		frame < frames_count(code->frames) ? frames_start(code->frames, frame) : UINT64_MAX;
+
+	while (index < count && symbols[index].kind == SYMBOL_THREAD_LOCAL)
+		index++;
+	return index < count && symbols[index].address < next ? symbols[index].address : next;
+}
+
+uint64_t code_previous_start(const struct code *code, uint64_t address)
+{
+	size_t count, frame = frames_first_after(code->frames, address);
+	const struct symbol *symbols = symbols_all(code->symbols, &count);
+	size_t index = first_symbol_after(symbols, count, address);
+	uint64_t previous = frame ? frames_start(code->frames, frame - 1) : 0;
+
+	if (index && symbol_is_code(&symbols[index - 1]) && symbols[index - 1].address > previous)
+		return symbols[index - 1].address;
+	return previous;
 }
 
 /* 0 if the address is not in code. */

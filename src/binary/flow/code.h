@@ -42,6 +42,9 @@ MUST_CHECK struct error *code_range_at(struct code *code, uint64_t address, stru
 /* Where the next symbol or unwind entry starts, or UINT64_MAX. */
 uint64_t code_next_start(const struct code *code, uint64_t address);
 
+/* Where the last one that is not after the address starts, or 0. */
+uint64_t code_previous_start(const struct code *code, uint64_t address);
+
 /* `out->length` is 0 where there is no instruction that ends by `limit`. */
 MUST_CHECK struct error *code_decode(struct code *code, uint64_t address, uint64_t limit,
 				     struct instruction *out);

@@ -13,6 +13,8 @@
 #define SIEVE_BITS (1U << 20)
 #define SIEVE_SHIFT 4
 
+#define BETWEEN_FUNCTIONS_MAX_SIZE 1024
+
 struct scan {
 	struct code *code;
 	struct stretch_vector *stretches;
@@ -65,6 +67,34 @@ static struct stretch *first_near(const struct scan *scan, uint64_t address)
 	return scan->stretches->items + low;
 }
 
+static bool refers_to(const struct instruction *instruction, uint64_t address)
+{
+	return instruction->target == address ||
+	       (uint64_t)instruction->operand.displacement == address;
+}
+
+/* Start-up code and padding belong to no function. A reading of them must end where one starts. */
+static struct error *is_accident_between_functions(struct code *code, uint64_t from, uint64_t to,
+						   bool *out)
+{
+	uint64_t address = code_previous_start(code, from), end = code_next_start(code, from);
+	struct instruction instruction;
+	struct code_range before;
+
+	TRY(code_range_at(code, address, &before));
+	if (before.end && before.end <= from)
+		address = before.end;
+	if (end - address > BETWEEN_FUNCTIONS_MAX_SIZE)
+		return NULL;
+	for (; address < end; address = instruction_end(&instruction)) {
+		TRY(code_decode(code, address, end, &instruction));
+		if (!instruction.length || refers_to(&instruction, to))
+			return NULL;
+	}
+	*out = true;
+	return NULL;
+}
+
 /* Bytes that look like a reference are none if they are known to be parts of other instructions. */
 static struct error *is_accident(struct scan *scan, uint64_t from, uint64_t to, bool *out)
 {
@@ -75,7 +105,7 @@ static struct error *is_accident(struct scan *scan, uint64_t from, uint64_t to, 
 	if (!flow_part_at(flow, from)) {
 		TRY(code_range_at(scan->code, from, &range));
 		if (!range.end)
-			return NULL;
+			return is_accident_between_functions(scan->code, from, to, out);
 		flow_clear(flow);
 		TRY(flow_follow(scan->code, &range, flow));
 	}
@@ -85,8 +115,7 @@ static struct error *is_accident(struct scan *scan, uint64_t from, uint64_t to, 
 
 		if (instruction_end(instruction) <= from)
 			break;
-		*out = instruction->target != to &&
-		       (uint64_t)instruction->operand.displacement != to;
+		*out = !refers_to(instruction, to);
 	}
 	return NULL;
 }
