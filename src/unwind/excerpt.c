@@ -24,12 +24,12 @@ struct search_table {
 					    .e_ehsize = sizeof(header),                            \
 					    .e_phentsize = sizeof(Elf##bits##_Phdr),               \
 					    .e_phnum = 1 };                                        \
-		Elf##bits##_Phdr table = { .p_type = PT_GNU_EH_FRAME,                              \
-					   .p_offset = sizeof(header) + sizeof(table),             \
-					   .p_vaddr = (address),                                   \
-					   .p_filesz = sizeof(struct search_table) };              \
+		Elf##bits##_Phdr segment = { .p_type = PT_GNU_EH_FRAME,                            \
+					     .p_offset = sizeof(header) + sizeof(segment),         \
+					     .p_vaddr = (address),                                 \
+					     .p_filesz = sizeof(struct search_table) };            \
 		strbuf_add((file), &header, sizeof(header));                                       \
-		strbuf_add((file), &table, sizeof(table));                                         \
+		strbuf_add((file), &segment, sizeof(segment));                                     \
 	} while (0)
 
 /* The FDE keeps its address, which its pointers are reckoned from; the rest goes just before it. */

@@ -43,6 +43,7 @@ trace_stacks() { # ENGINE ARGUMENT...
 	local exact
 	trace_stacks perf -x ./plain --exact leaf middle -- setarch -R ./plain
 	exact=$(stacks address)
+	assert_matches "$exact" "^0x[0-9a-f]+ 0x"
 	trace_stacks perf -x ./plain leaf middle -- setarch -R ./plain
 	assert_equal "$(stacks address)" "$exact"
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/condition.h"
+#include "base/strbuf.h"
 #include "binary/flow/flow.h"
 #include "lib/unit.h"
 #include "probe/probe.h"

@@ -1,0 +1,183 @@
+nsprobe-sites(7)
+
+# NAME
+
+nsprobe-sites - how a probe's instruction is chosen and checked
+
+# DESCRIPTION
+
+The kernel writes a breakpoint at whatever offset it is given, in every process
+that runs the file. A wrong offset corrupts them all, and its return probes can
+kill a sound program. So nsprobe reads the code before it defines anything. *-v*
+says what it decided for each site, and *-n* decides without defining.
+
+A site that fails a check is refused. If it is one of several sites of a probe,
+or a glob's match, it is left out with a warning and the others go ahead.
+
+# PROOF OF AN INSTRUCTION
+
+A site must be reached by following the code from the start of its function,
+which a symbol or an unwind entry gives. nsprobe follows branches, jump tables,
+cold parts and exception landing pads, and stops after a call that cannot
+return. Bytes that are not reached may be data, and are refused. So are bytes
+that lie inside any instruction that is reached.
+
+A source line or USDT marker that is not reached is accepted if decoding the
+function from start to end agrees with the compiler that an instruction starts
+there.
+
+Functions are followed up to 4 MiB of code, 250,000 instructions, 65,536 branch
+targets and 16 parts.
+
+These instructions are refused:
+
+[[ *architecture*
+:[ *instruction*
+:[ *reason*
+|  x86
+:  lock, notrack and most segment prefixes; int, in, out, hlt
+:  the kernel does not probe them
+|  x86
+:  VEX and EVEX; xchg %r8,%rax
+:  the kernel can mistake them for others
+|  x86
+:  syscall, pushf, xbegin, far branches
+:  unsafe to single-step
+|  x86
+:  rep movs and the like
+:  would fire for every item
+|  arm64
+:  literal loads, exclusives, svc, msr, autiasp, retaa
+:  the kernel does not probe them
+|  arm64
+:  anything between ldxr and stxr
+:  the store would fail for ever
+|  any
+:  one with a text relocation, or in writable code
+:  the kernel would run it unrelocated, or never fire
+
+# MOVING A PROBE
+
+The kernel emulates a few instructions, and single-steps the rest at three to
+five times the cost. On x86 it emulates a push of a register, a direct jump or
+call, a conditional jump and the one-byte nop; on arm64, branches, ret, adr and
+adrp. A probe on a function's entry moves to the first such instruction if all
+of this is proven:
+
+- The way there is straight, and at most 24 instructions long.
+- Nothing on the way can fault or block. It stores nothing, and loads only the
+  file's constants and the arguments on the stack.
+- No branch, jump table or landing pad of the function leads into the way, and
+  it has no indirect jump with unknown targets.
+- Nothing else in the file jumps there or holds such an address.
+- Every value that the probe reads is still at hand. Its fetch is rewritten if
+  it is now in another register or at another offset.
+- For the kernel's return probe, and an entry that goes with one, the stack
+  pointer is unchanged.
+
+Output and stacks still name the entry. *--exact* turns off every move. An
+offset or an address is never moved.
+
+An entry or a source line also moves, under the same proof, when its own
+instruction is refused. In a 32-bit program the kernel can follow only a
+pointer that is in a register, so a probe with *$arg1:string* moves to where the
+function has loaded it, and is refused if there is no such place.
+
+A probe is not moved onto a call where the processor and the file both support
+shadow stacks.
+
+# GO
+
+A Go function checks its stack first, and starts again after the stack has grown
+or the goroutine was preempted. The probe goes just after that check, so each
+call is seen once. With *--exact* it stays on the entry, and such calls are seen
+again.
+
+# RETURNS
+
+*--returns kernel* uses the kernel's return probe, which replaces the return
+address on the stack. It is cheap, and has the value even after a tail call. It
+acts in every process that runs the file, traced or not.
+
+*--returns sites* probes each return instruction, in cold parts too, and touches
+no stack. A tail call is reported as such, with null for each value. A call that
+is left by an exception, a panic or longjmp has no return event. It is refused
+if a way out cannot be found or probed.
+
+*--returns auto*, the default, takes the kernel's probe only where it has found
+no hazard in the function or in anything that it can call. The hazards are:
+
+[[ *hazard*
+:[ *with --returns kernel*
+|  Go code
+:  refused
+|  a throw, a Rust panic, pthread_exit or swapcontext
+:  refused
+|  use of its own return address, as in setjmp, vfork and dlsym
+:  refused
+|  longjmp, or code that loads the stack pointer
+:  warning
+|  a call through a pointer or into another library, which could throw
+:  warning
+|  a kernel whose return probe can be stopped by seccomp
+:  refused if the target has a filter, else a warning
+
+Calls to the C library's memory, string and mutex routines are known to be
+harmless. So is any call in a C program of up to 256 KiB of code that uses only
+the C library and has none of the other hazards anywhere.
+
+The seccomp fault is in x86-64 kernels from 6.11 until 6.12.14 and 6.13.3.
+nsprobe tests for it in a child process, and goes by the release when it runs
+under a filter itself.
+
+*auto* also takes sites for a function that loops back to its entry. Where there
+is no tail call to lose a value in, it takes them to read a global variable, and
+with *--stack*.
+
+In a probe that was made by *nsprobe add*, a site on a conditional or indirect
+tail call fires whether or not the jump leaves the function. nsprobe drops the
+hits that do not; other readers of the event see them.
+
+# STACKS
+
+With the perf engine, *--stack* unwinds a copy of the top of the stack by the
+unwind tables, so it needs no frame pointers. Code without tables, such as Go,
+is unwound by following its instructions, and JIT code that is named in a perf
+map by its frame pointers.
+
+With tracefs, a stack has the probed function and its caller. It goes on, for up
+to 8 frames, only through functions that keep a frame pointer.
+
+A stack never skips a frame. Where it cannot go on, it is marked as cut short:
+
+- at the end of the copy, or after 512 frames;
+- at code that cannot be unwound, or whose file cannot be read;
+- at a function with a pending kernel return probe, unless its entry is probed
+  too.
+
+Frames are named from the mappings that the process had at the time, so also
+after dlclose, exec or exit. Where perf_event_open is not permitted, nsprobe
+reads a process's mappings when it first needs them. Then only the probed file
+is named for a process that has already gone, and a library that is loaded where
+another was unloaded can get that one's names.
+
+# HAZARDS THAT REMAIN
+
+- A signal handler that throws or switches stacks, asynchronous cancellation,
+  and a preloaded library that throws out of a C library function can all unwind
+  through a kernel return probe that *auto* chose. Use *--returns sites*.
+- Data that follows a call into another library that never returns, and that
+  decodes as instructions, passes for code.
+- A probe inside a restartable sequence (rseq) makes it restart every time.
+- Code that reads or checksums itself sees the breakpoint.
+- Another function can enter the way to a moved probe unseen, by an address that
+  it computes. Use *--exact*.
+- A function that loops back to its first instruction is seen at each turn.
+  nsprobe warns of that.
+- Return sites also fire for hand-written functions that jump into the probed
+  one, as mempcpy does into memmove.
+- In a stripped file, a cold part with no stack frame can pass for a tail call.
+
+# SEE ALSO
+
+*nsprobe*(1), *nsprobe-add*(1), *nsprobe-trace*(1), *nsprobe-spec*(7)
