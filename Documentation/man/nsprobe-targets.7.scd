@@ -148,7 +148,11 @@ later are not recorded.
 
 Before Linux 6.12 the kernel can unpatch a forked process when a relative of it ends.
 nsprobe prevents that for the children of the processes that it attached. Later
-descendants are protected once it has seen them start, and can lose calls until then.
+descendants are protected once it has seen them start; one whose relative ended before
+that may lack calls, and is counted with the latecomers.
+
+A thread that starts just as its parent is attached can get its events twice. Each of its
+calls is shown once, but one that is lost in an overrun is counted twice.
 
 # LIMITS
 

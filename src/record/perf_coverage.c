@@ -1,8 +1,7 @@
 #include "record/perf_coverage.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
+#include "record/perf_lineage.h"
 #include "target/members.h"
 
 #define SHORTEST_WAIT (20 * NS_PER_MS)
@@ -10,146 +9,8 @@
 #define LONGEST_WAIT (5 * NS_PER_SECOND)
 #define SWEEP_COST_FACTOR 50 /* sweeps take 2% of a CPU, until they would come too seldom */
 #define REAPING_WAIT (250 * NS_PER_MS)
-#define LONGEST_FORK (250 * NS_PER_MS)
 #define REFUSAL_PATIENCE NS_PER_SECOND
 #define ROUND_LIMIT 100
-
-struct thread {
-	pid_t pid;
-	uint64_t targets; /* those whose events it has */
-	uint64_t since;
-	bool watched;	     /* it has what perf_attach() adds the first time */
-	bool may_be_forking; /* at `since`, so that its next child may lack some events */
-};
-
-struct known_process {
-	uint64_t mount_namespace;
-	uint64_t next_look, wait; /* the wait doubles: a process joins when young, if ever */
-	uint64_t refused_since;
-	bool listed, is_due, counted;
-	bool entered; /* the kernel saw it in a target's namespace */
-};
-
-/* Past 64, targets share bits. That patches more than is needed, and the session drops the rest. */
-static uint64_t target_bit(size_t index)
-{
-	return UINT64_C(1) << (index % 64);
-}
-
-static struct thread *find_thread(const struct perf_coverage *coverage, pid_t pid, pid_t tid)
-{
-	struct thread *thread = map_find(&coverage->threads, &tid, sizeof(tid));
-
-	return thread && (pid == PID_UNKNOWN || thread->pid == pid) ? thread : NULL;
-}
-
-static struct error *put_thread(struct perf_coverage *coverage, pid_t tid, struct thread facts)
-{
-	struct thread *thread =
-		map_insert(&coverage->threads, &tid, sizeof(tid), sizeof(facts), NULL);
-
-	TRY_ALLOC(thread);
-	*thread = facts;
-	return NULL;
-}
-
-static struct known_process *know_process(struct perf_coverage *coverage, pid_t pid)
-{
-	return map_insert(&coverage->processes, &pid, sizeof(pid), sizeof(struct known_process),
-			  NULL);
-}
-
-static struct error *make_due(struct perf_coverage *coverage, pid_t pid, bool entered)
-{
-	struct known_process *process = know_process(coverage, pid);
-
-	TRY_ALLOC(process);
-	process->entered |= entered;
-	process->wait = 0;
-	if (!process->is_due)
-		TRY_ALLOC(vector_push(&coverage->due, pid));
-	process->is_due = true;
-	return NULL;
-}
-
-static struct error *note_fork(struct perf_coverage *coverage, const struct task_change *fork)
-{
-	struct thread *parent = find_thread(coverage, PID_UNKNOWN, fork->parent_tid);
-	struct thread *child = find_thread(coverage, PID_UNKNOWN, fork->tid);
-	bool inherited = parent && fork->time > parent->since &&
-			 !(parent->may_be_forking && fork->time < parent->since + LONGEST_FORK);
-
-	if (parent && fork->time > parent->since)
-		parent->may_be_forking = false;
-	/* /proc shows a thread just before its fork is reported, so it may be attached already. */
-	if (child && child->pid == fork->pid && child->since + LONGEST_FORK > fork->time)
-		return NULL;
-	if (child)
-		map_remove(&coverage->threads, child);
-	if (!inherited)
-		return parent || find_thread(coverage, fork->pid, fork->pid)
-			       ? make_due(coverage, fork->pid, false)
-			       : NULL;
-	if (coverage->attachments->kernel_swaps && fork->pid == fork->tid)
-		TRY_ALLOC(vector_push(&coverage->unanchored, fork->pid));
-	return put_thread(
-		coverage, fork->tid,
-		(struct thread){ fork->pid, parent->targets, fork->time, parent->watched });
-}
-
-static uint64_t targets_in_namespace(const struct perf_coverage *coverage, uint64_t namespace)
-{
-	uint64_t bits = 0;
-
-	for (size_t i = 0; i < coverage->targets.count; i++)
-		if (coverage->targets.items[i]->kind != TARGET_PROCESS &&
-		    coverage->targets.items[i]->mount_namespace == namespace)
-			bits |= target_bit(i);
-	return bits;
-}
-
-static struct error *note_change(struct perf_coverage *coverage, const struct task_change *change)
-{
-	struct thread *thread = find_thread(coverage, change->pid, change->tid);
-
-	switch (change->type) {
-	case SAMPLE_FORK:
-		return note_fork(coverage, change);
-	case SAMPLE_EXIT:
-		if (!thread)
-			return NULL;
-		map_remove(&coverage->threads, thread);
-		/* Running a set-user-ID program drops a process's events, and looks the same. */
-		return change->pid == change->tid ? make_due(coverage, change->pid, false) : NULL;
-	case SAMPLE_EXEC:
-		if (!thread || !coverage->attachments->method->ends_at_exec ||
-		    change->time < thread->since)
-			return NULL;
-		thread->targets = 0;
-		return make_due(coverage, change->pid, false);
-	case SAMPLE_NAMESPACES:
-		if (targets_in_namespace(coverage, change->mount_namespace) &
-		    ~(thread ? thread->targets : 0))
-			return make_due(coverage, change->pid, true);
-		return NULL;
-	case SAMPLE_TASKS_LOST:
-		coverage->lost_track = coverage->sweep_is_due = true;
-		return NULL;
-	default:
-		return NULL;
-	}
-}
-
-static struct error *catch_up(struct perf_coverage *coverage)
-{
-	struct perf_tasks *tasks = coverage->attachments->tasks;
-
-	TRY(perf_tasks_note(tasks));
-	VECTOR_FOREACH(change, &tasks->changes)
-		TRY(note_change(coverage, change));
-	tasks->changes.count = 0;
-	return NULL;
-}
 
 /* The probes of the events that are for one of `wanted` and none of `had`. */
 static struct error *collect_probes(struct perf_coverage *coverage, pid_t pid, uint64_t wanted,
@@ -183,7 +44,7 @@ static void visit_clear(struct visit *visit)
 
 static struct error *attach_thread(struct perf_coverage *coverage, struct visit *visit, pid_t tid)
 {
-	const struct thread *known = find_thread(coverage, visit->pid, tid);
+	const struct thread *known = lineage_thread(coverage, visit->pid, tid);
 	struct thread thread = known ? *known : (struct thread){ .pid = visit->pid };
 	struct error *error = NULL;
 
@@ -204,10 +65,11 @@ static struct error *attach_thread(struct perf_coverage *coverage, struct visit 
 	TRY(error_ignore(error, ERROR_NOT_FOUND));
 	visit->found_uncovered = true;
 	thread.targets |= visit->targets;
+	thread.attached |= !thread.watched;
 	thread.watched = true;
 	thread.since = monotonic_ns();
 	thread.may_be_forking = !thread_is_asleep(visit->pid, tid);
-	return put_thread(coverage, tid, thread);
+	return lineage_put_thread(coverage, tid, thread);
 }
 
 /* Threads that are not attached yet can start more, so this goes on until a round finds none. */
@@ -219,13 +81,13 @@ static struct error *attach_threads(struct perf_coverage *coverage, struct visit
 		threads.count = 0;
 		visit->found_uncovered = false;
 		TRY(error_ignore(process_threads(visit->pid, &threads), ERROR_NOT_FOUND));
-		TRY(catch_up(coverage));
+		TRY(lineage_catch_up(coverage));
 		VECTOR_FOREACH(tid, &threads)
 			TRY(attach_thread(coverage, visit, *tid));
 		if (!visit->found_uncovered)
 			return NULL;
 	}
-	return make_due(coverage, visit->pid, false);
+	return lineage_make_due(coverage, visit->pid, false);
 }
 
 static void count_as_late(struct perf_coverage *coverage, struct known_process *process)
@@ -281,8 +143,8 @@ static struct error *read_targets(struct perf_coverage *coverage, struct known_p
 static struct error *look_at(struct perf_coverage *coverage, pid_t pid, bool *attached)
 {
 	AUTO_CLEAR(visit_clear) struct visit visit = { .pid = pid };
-	struct known_process *known = know_process(coverage, pid);
-	const struct thread *leader = find_thread(coverage, pid, pid);
+	struct known_process *known = lineage_process(coverage, pid);
+	const struct thread *leader = lineage_thread(coverage, pid, pid);
 	uint64_t had = leader ? leader->targets : 0;
 	struct error *error = NULL;
 
@@ -321,7 +183,7 @@ static struct error *look_at_due(struct perf_coverage *coverage, bool *attached)
 static bool is_worth_a_look(const struct perf_coverage *coverage, pid_t pid,
 			    const struct known_process *known, uint64_t now)
 {
-	const struct thread *leader = find_thread(coverage, pid, pid);
+	const struct thread *leader = lineage_thread(coverage, pid, pid);
 
 	if (coverage->lost_track || known->refused_since)
 		return coverage->lost_track || now >= known->next_look;
@@ -360,10 +222,10 @@ static struct error *sweep(struct perf_coverage *coverage, bool *attached)
 
 	TRY(process_list(&all));
 	wait = (monotonic_ns() - start) * SWEEP_COST_FACTOR;
-	TRY(catch_up(coverage));
+	TRY(lineage_catch_up(coverage));
 	coverage->sweep_is_due = false;
 	VECTOR_FOREACH(pid, &all) {
-		struct known_process *known = know_process(coverage, *pid);
+		struct known_process *known = lineage_process(coverage, *pid);
 
 		TRY_ALLOC(known);
 		known->listed = true;
@@ -381,10 +243,12 @@ static struct error *sweep(struct perf_coverage *coverage, bool *attached)
 static struct error *anchor_children(struct perf_coverage *coverage)
 {
 	AUTO_VECTOR struct perf_probe_vector probes = {};
+	AUTO_VECTOR struct pid_vector children = coverage->unanchored;
 
-	VECTOR_FOREACH(pid, &coverage->unanchored) {
-		const struct thread *leader = find_thread(coverage, *pid, *pid);
-		struct known_process *known = leader ? know_process(coverage, *pid) : NULL;
+	coverage->unanchored = (struct pid_vector){};
+	VECTOR_FOREACH(pid, &children) {
+		const struct thread *leader = lineage_thread(coverage, *pid, *pid);
+		struct known_process *known = leader ? lineage_process(coverage, *pid) : NULL;
 		struct error *error;
 
 		if (!leader)
@@ -396,7 +260,13 @@ static struct error *anchor_children(struct perf_coverage *coverage)
 		if (error)
 			TRY(put_up_with(coverage, known, *pid, error));
 	}
-	coverage->unanchored.count = 0;
+	TRY(lineage_catch_up(coverage));
+	VECTOR_FOREACH(pid, &children) {
+		struct thread *leader = lineage_thread(coverage, *pid, *pid);
+
+		if (leader)
+			lineage_end_exposure(coverage, leader);
+	}
 	return NULL;
 }
 
@@ -408,7 +278,7 @@ static void reap(struct perf_coverage *coverage)
 	for (size_t i = 0; i < attachments->count;) {
 		pid_t tid = attachments->items[i].tid;
 
-		if (tid == PERF_EVERY_TASK || find_thread(coverage, PID_UNKNOWN, tid) ||
+		if (tid == PERF_EVERY_TASK || lineage_thread(coverage, PID_UNKNOWN, tid) ||
 		    !perf_detach_if_ended(attachments, i))
 			i++;
 	}
@@ -419,10 +289,11 @@ struct error *perf_coverage_tend(struct perf_coverage *coverage)
 	uint64_t now = monotonic_ns();
 	bool attached = false;
 
-	TRY(catch_up(coverage));
+	TRY(lineage_catch_up(coverage));
 	if (!coverage->targets.count)
 		return NULL;
-	TRY(anchor_children(coverage));
+	if (coverage->unanchored.count)
+		TRY(anchor_children(coverage));
 	TRY(look_at_due(coverage, &attached));
 	if (coverage->sweep_is_due || (coverage->can_be_joined && now >= coverage->next_sweep))
 		TRY(sweep(coverage, &attached));

@@ -24,6 +24,7 @@ struct perf_coverage {
 	struct pid_vector due;	       /* processes to look at in the next round */
 	struct pid_vector unanchored;
 	bool armed, sweep_is_due, lost_track, warned;
+	uint64_t last_swapper_exit;
 	uint64_t next_sweep, next_reaping;
 };
 
