@@ -163,25 +163,26 @@ static void accept_symbol(struct source_search *search, struct instance *real)
 static void warn_of_doubts(struct source_search *search, struct body *body,
 			   const struct statement *statement)
 {
+	static const char *const reasons[] = {
+		[DOUBT_MISSED] = "may be missed: some paths skip its first instruction, and the "
+				 "compiler does not say where it starts on those",
+		[DOUBT_LOOP] = "starts with a loop, and is seen once for each round",
+		[DOUBT_JOIN] = "may be seen too often: it has no instruction of its own there, and "
+			       "other paths meet at the next",
+	};
+	enum doubt doubt = search->point->is_return ? DOUBT_NONE : statement_doubt(body, statement);
+	enum notice_level level =
+		search->doubts_shown & 1U << doubt ? NOTICE_DETAIL : NOTICE_WARNING;
 	const struct notifier *notifier = search->set->options.notifier;
 
-	if (statement->entry && statement->owner->parent && !search->warned_of_loop &&
-	    !search->point->is_return &&
-	    body_loops_to(body, statement->owner, statement->address)) {
-		search->warned_of_loop = true;
-		notify(notifier, NOTICE_WARNING,
-		       "the inlined copy of %s at %#" PRIx64
-		       " starts at the top of a loop: if that "
-		       "loop is its own, a call is seen once for each round",
-		       statement->owner->description->name ?: "a function", statement->address);
-	}
-	if (statement->may_have_copies && !search->warned_of_copies) {
-		search->warned_of_copies = true;
-		notify(notifier, NOTICE_WARNING,
-		       "the compiler spread or copied %s:%u, without saying which: only its first "
-		       "code, at %#" PRIx64 ", is probed",
-		       statement->file, statement->line, statement->address);
-	}
+	search->doubts_shown |= 1U << doubt;
+	if (doubt && statement->entry)
+		notify(notifier, level, "the inlined copy of %s at %#" PRIx64 " %s",
+		       statement->owner->description->name ?: "a function", statement->address,
+		       reasons[doubt]);
+	else if (doubt)
+		notify(notifier, level, "%s:%u at %#" PRIx64 " %s", path_basename(statement->file),
+		       statement->line, statement->address, reasons[doubt]);
 }
 
 static void add_place(struct source_search *search, struct body *body,
@@ -224,10 +225,25 @@ static bool holds_the_function(struct source_search *search, struct instance *re
 	return search->in_body.count;
 }
 
+static bool goes_by_line(const struct spec_point *point)
+{
+	return point->has_line || point->lazy_pattern || point->last_line;
+}
+
+static bool wants_entry(void *context, struct instance *function)
+{
+	struct source_search *search = context;
+	const struct description *description = function->description;
+
+	return (!search->pattern || is_the_function(search, function)) &&
+	       (!goes_by_line(search->point) ||
+		(description->file && wants_line(search, description->file, description->line)));
+}
+
 static void search_function(struct source_search *search, struct instance *real)
 {
 	const struct spec_point *point = search->point;
-	bool by_line = point->has_line || point->lazy_pattern || point->last_line, added;
+	bool by_line = goes_by_line(point), added;
 
 	if ((search->pattern && !holds_the_function(search, real)) ||
 	    !debug_try_alloc(search->info, map_insert(&search->functions, &real->entry,
@@ -239,10 +255,8 @@ static void search_function(struct source_search *search, struct instance *real)
 	AUTO_VECTOR struct statement_vector found = {};
 
 	search->found_file = true;
-	if (by_line)
-		body_lines(&body, &(struct line_choice){ wants_line, search }, &found);
-	else
-		body_entries(&body, &found);
+	(by_line ? body_lines : body_entries)(
+		&body, &(struct line_choice){ wants_entry, wants_line, search }, &found);
 	VECTOR_FOREACH(statement, &found) {
 		const struct description *owner = statement->owner->description;
 

@@ -23,7 +23,7 @@ struct source_search {
 		functions; /* the entries seen: each unit that uses an inline function lists it */
 	struct map files;
 	VECTOR(const struct description *) in_body; /* those that match in the present function */
-	bool warned_of_loop, warned_of_copies;
+	unsigned int doubts_shown; /* a bit for each kind; more of that kind show only with -v */
 };
 
 /* Appends the places in no order. A failure is left in `info`. */

@@ -1,8 +1,34 @@
 #include "binary/debug/starts.h"
 
-struct pending {
-	VECTOR_OF(const struct flow_step *);
-};
+bool starts_of_region(struct body *body, const struct address_ranges *region,
+		      struct address_vector *out)
+{
+	AUTO_FREE uint8_t *inside = body_mark_steps(body, region);
+	const struct flow *flow = &body->flow;
+	AUTO_FREE uint8_t *arrivals = calloc(flow->steps.count + 1, 1);
+	bool complete = true;
+
+	if (!debug_try_alloc(body->info, inside && arrivals) || !body->order.count)
+		return true;
+	arrivals[body->order.items[0]] = ARRIVES_FROM_BEFORE;
+	/* What a loop brings back to a step comes too late to count. */
+	for (size_t i = 0; i < body->order.count && debug_step(body->info); i++) {
+		size_t index = body->order.items[i];
+		uint8_t state = arrivals[index];
+
+		if (inside[index] && state == ARRIVES_FROM_BEFORE)
+			debug_try_alloc(
+				body->info,
+				vector_push(out, flow->steps.items[index].instruction.address));
+		if (inside[index]) {
+			complete &= state != (ARRIVES_FROM_BEFORE | ARRIVES_FROM_INSIDE);
+			state = ARRIVES_FROM_INSIDE;
+		}
+		for (struct successors next = { flow, index }; successors_next(&next);)
+			arrivals[next.index] |= state;
+	}
+	return complete;
+}
 
 static bool span_holds(const struct line_span *span, const char *file, unsigned int line)
 {
@@ -37,40 +63,27 @@ static unsigned int pass_markers(struct starts *starts, unsigned int state, uint
 	return state;
 }
 
-static void arrive(struct starts *starts, uint64_t address, unsigned int state,
-		   struct pending *pending)
-{
-	const struct flow *flow = &starts->body->flow;
-	const struct flow_step *step = flow_step_at(flow, address);
-	uint8_t *arrival = step ? &starts->arrivals[step - flow->steps.items] : NULL;
-
-	if (arrival && state & ~*arrival) {
-		*arrival |= state;
-		debug_try_alloc(starts->body->info, vector_push(pending, step));
-	}
-}
-
 static void spread(struct starts *starts)
 {
-	AUTO_VECTOR struct pending pending = {};
-	const struct flow *flow = &starts->body->flow;
+	struct body *body = starts->body;
+	bool changed = body->order.count;
 
-	arrive(starts, flow->entry, ARRIVES_FROM_BEFORE, &pending);
-	while (pending.count && debug_step(starts->body->info)) {
-		const struct flow_step *step = pending.items[--pending.count];
-		uint64_t address = step->instruction.address;
-		unsigned int state = pass_markers(
-			starts, starts->arrivals[step - flow->steps.items], address, VIEW_LAST);
+	if (changed)
+		starts->arrivals[body->order.items[0]] = ARRIVES_FROM_BEFORE;
+	while (changed) {
+		changed = false;
+		for (size_t i = 0; i < body->order.count && debug_step(body->info); i++) {
+			size_t index = body->order.items[i];
+			unsigned int state = pass_markers(
+				starts, starts->arrivals[index],
+				body->flow.steps.items[index].instruction.address, VIEW_LAST);
 
-		if (step->falls_through)
-			arrive(starts, instruction_end(&step->instruction), state, &pending);
-		if (instruction_is_direct_jump(&step->instruction))
-			arrive(starts, step->instruction.target, state, &pending);
-		if (step->landing_pad)
-			arrive(starts, step->landing_pad, state, &pending);
-		for (size_t i = flow_edges_from(flow, address);
-		     i < flow->edges.count && flow->edges.items[i].from == address; i++)
-			arrive(starts, flow->edges.items[i].to, state, &pending);
+			for (struct successors next = { &body->flow, index };
+			     successors_next(&next);) {
+				changed |= (state & ~starts->arrivals[next.index]) != 0;
+				starts->arrivals[next.index] |= state;
+			}
+		}
 	}
 }
 

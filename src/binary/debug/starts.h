@@ -1,10 +1,14 @@
-/*
- * All statements of a macro carry one position, and so do the copies that an optimiser makes of
- * them. This tells which of those rows start the macro anew, by what runs before them.
- */
+/* Where a line or an inlined call starts when the compiler does not say, by the flow of control. */
 #pragma once
 
-#include "binary/debug/statements.h"
+#include "binary/debug/body.h"
+
+/*
+ * Appends the instructions of a region that no path reaches from another of them, loops aside.
+ * False if some path enters the region without passing one.
+ */
+bool starts_of_region(struct body *body, const struct address_ranges *region,
+		      struct address_vector *out);
 
 struct line_span {
 	const char *file;
@@ -16,7 +20,10 @@ enum {
 	ARRIVES_FROM_INSIDE = 2,
 };
 
-/* Start with the first three members set. */
+/*
+ * All statements of a macro carry one position, and so do an optimiser's copies of them. What runs
+ * before each tells which start the macro anew. Start with the first three members set.
+ */
 struct starts {
 	struct body *body;
 	struct line_span inside; /* the macro's line */

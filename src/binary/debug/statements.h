@@ -1,26 +1,7 @@
 /* Which instructions stand for a source line or for the start of a call, each reached once. */
 #pragma once
 
-#include "binary/debug/storage.h"
-#include "binary/flow/flow.h"
-
-/* A real function, with all that is inlined into it and its rows of the line table. */
-struct body {
-	struct debug_info *info;
-	struct debug_unit *unit;
-	struct instance *real;
-	struct line_table *table;
-	VECTOR(const struct line_row *) rows; /* the part that is entered comes first */
-
-	/*
-	 * When it optimises, GCC marks the start of each statement of the source, and of each copy
-	 * that it makes of one. Otherwise a "statement" is just where the line changes.
-	 */
-	bool has_markers;
-
-	bool followed;
-	struct flow flow;
-};
+#include "binary/debug/body.h"
 
 struct statement {
 	struct instance *owner; /* the function whose source it is in */
@@ -29,7 +10,7 @@ struct statement {
 	const char *file;
 	unsigned int line, column;
 	bool entry;
-	bool may_have_copies; /* the compiler does not say whether similar code is a copy */
+	bool may_be_missed; /* some path gets to its code without passing a start */
 	size_t order;
 };
 
@@ -38,25 +19,38 @@ struct statement_vector {
 };
 
 struct line_choice {
-	bool (*wants)(void *context, const char *file, unsigned int line);
+	bool (*wants_entry)(void *context, struct instance *function);
+	bool (*wants_line)(void *context, const char *file, unsigned int line);
 	void *context;
 };
 
-/* Describes all of its instances too. Clear it afterwards. */
-struct body body_of(struct debug_info *info, struct instance *real);
-void body_clear(struct body *body);
+/* Fills `out` with the start of each call of the wanted functions, real or inlined. */
+void body_entries(struct body *body, const struct line_choice *choice,
+		  struct statement_vector *out);
 
-/* Appends the start of each call of the real function and of those inlined into it. */
-void body_entries(struct body *body, struct statement_vector *out);
-
-/* Appends the start of each wanted line's first statement. A function's first line is its entry. */
+/* The same, and the start of each wanted line's first statement. */
 void body_lines(struct body *body, const struct line_choice *choice, struct statement_vector *out);
 
-/* Where the parameters have been stored, if the compiler tells; otherwise the entry. */
-uint64_t body_prologue_end(const struct body *body);
+/* Whether the instance is only a function's tail, whose calls its head has counted. */
+bool body_is_part(struct body *body, struct instance *copy);
 
-/* The real function's instructions, followed on first use. NULL after a failure. */
-const struct flow *body_flow(struct body *body);
+/* Appends `like` at each start of the region, or as it is if the instructions do not tell. */
+void statement_add_starts(struct body *body, struct statement like,
+			  const struct address_ranges *region, struct statement_vector *out);
 
-/* Whether an instruction of `within` jumps to the address, which is then reached more than once. */
-bool body_loops_to(struct body *body, struct instance *within, uint64_t address);
+/*
+ * Two copies of a statement at one address are two runs of it, of which the first has no code; but
+ * where paths meet they are one, which the compiler merged. Then only the last, which both pass,
+ * stays.
+ */
+void statements_drop_merged(struct body *body, struct statement_vector *statements);
+
+/* Why a probe there might not be hit exactly once. */
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_MISSED,
+	DOUBT_LOOP,
+	DOUBT_JOIN,
+};
+
+enum doubt statement_doubt(struct body *body, const struct statement *statement);
