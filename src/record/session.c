@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "record/session_state.h"
+#include "record/stack_stage.h"
 
 #define IDLE_WAIT_NS (20 * NS_PER_MS)
 #define LONGEST_BUSY_WAIT_NS (10 * NS_PER_MS)
@@ -49,6 +50,10 @@ struct error *session_open(const struct session_options *options, struct sink *s
 	session->deadline = UINT64_MAX;
 	session->clock_offset = read_clock_offset();
 	TRY(task_table_init(&session->tasks));
+	if (options->stacks) {
+		TRY(stack_stage_open(sink, options->notifier, &session->stage));
+		session->front = session->stage;
+	}
 	*out = TAKE(session);
 	return NULL;
 }

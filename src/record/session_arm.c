@@ -91,7 +91,8 @@ static struct error *arm(struct session *session, struct arming *arming, const s
 	session->next_search = 0;
 	if (!session->started)
 		start_clock(session);
-	return NULL;
+	/* A record makes a sink replace its file, which must wait until a command has started. */
+	return scope->command ? NULL : session_introduce_tasks(session);
 }
 
 struct error *session_arm(struct session *session, const struct event *events, size_t count,

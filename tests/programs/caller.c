@@ -2,12 +2,19 @@
  * Calls functions as its commands say. They are its arguments, or else lines on stdin; after each
  * line it prints "done N", counting from 1.
  *
- *   work N      work(0) to work(N - 1)        threads T N   the same in each of T threads
- *   fork N      the same in a child           orphan N      in a grandchild, once its parent is
- * gone say A B     say(A, 7, B); "-" is NULL     malloc N      N blocks of 4242 bytes name NAME
- * renames the thread            load LIB N    dlopen, then N calls of its work() exec ARG... runs
- * itself again             exit STATUS hop N       work(), moving to the next CPU each time forever
- * work() until it is killed     pause
+ *   work N        work(0) to work(N - 1)
+ *   threads T N   the same in each of T threads
+ *   fork N        the same in a child
+ *   orphan N      the same in a grandchild, once its parent has gone
+ *   hop N         the same, moving to the next CPU each time
+ *   forever       work() until it is killed
+ *   steady        a light mix of these until it is killed, aborting on a wrong result
+ *   say A B       say(A, 7, B); "-" is NULL
+ *   malloc N      N blocks of 4242 bytes
+ *   load LIB N    dlopen, then N calls of its work()
+ *   name NAME     renames the thread
+ *   exec ARG...   runs itself again
+ *   exit STATUS, pause
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -69,7 +76,7 @@ static void in_threads(long thread_count, long count)
 
 static void in_descendant(long count, int is_orphan)
 {
-	int finished[2];
+	int finished[2], status;
 	pid_t parent;
 	char byte;
 
@@ -85,7 +92,7 @@ static void in_descendant(long count, int is_orphan)
 		_exit(0);
 	}
 	close(finished[1]);
-	if (read(finished[0], &byte, 1) || wait(NULL) < 0)
+	if (read(finished[0], &byte, 1) || wait(&status) < 0 || status)
 		abort();
 	close(finished[0]);
 }
@@ -127,6 +134,18 @@ static void allocate(long count)
 	}
 }
 
+static void check_once(void)
+{
+	long before = total;
+
+	if (work(5) != -5 || total != before + 5)
+		abort();
+	in_threads(2, 3);
+	in_descendant(3, 0);
+	allocate(3);
+	usleep(5000);
+}
+
 static const char *text_or_null(const char *word)
 {
 	return strcmp(word, "-") == 0 ? NULL : word;
@@ -157,6 +176,8 @@ static void obey(char **words)
 	while (words[0]) {
 		while (!strcmp(words[0], "forever"))
 			work_often((void *)1000);
+		while (!strcmp(words[0], "steady"))
+			check_once();
 		while (!strcmp(words[0], "pause"))
 			pause();
 		if (!strcmp(words[0], "exec"))
