@@ -11,6 +11,8 @@
 #define REAPING_WAIT (250 * NS_PER_MS)
 #define REFUSAL_PATIENCE NS_PER_SECOND
 #define ROUND_LIMIT 100
+#define SETTLED_WAIT NS_PER_SECOND
+#define SETTLED_LOOKS 8 /* in one sweep, so that the rings are never left for long */
 
 /* The probes of the events that are for one of `wanted` and none of `had`. */
 static struct error *collect_probes(struct perf_coverage *coverage, pid_t pid, uint64_t wanted,
@@ -125,8 +127,16 @@ static struct error *read_targets(struct perf_coverage *coverage, struct known_p
 				  struct visit *visit)
 {
 	struct process process;
-	struct error *error = process_read(visit->pid, &process);
+	bool possible = known->entered;
+	struct error *error;
 
+	for (size_t i = 0; !possible && i < coverage->targets.count; i++)
+		possible = target_id_may_contain(coverage->targets.items[i], visit->pid);
+	if (!possible) {
+		known->mount_namespace = process_mount_namespace(visit->pid);
+		return NULL;
+	}
+	error = process_read(visit->pid, &process);
 	if (error || process.zombie) {
 		if (known->entered)
 			count_as_late(coverage, known);
@@ -163,6 +173,8 @@ static struct error *look_at(struct perf_coverage *coverage, pid_t pid, bool *at
 		TRY(put_up_with(coverage, known, pid, error));
 	if (visit.targets && !visit.probes.count && visit.collected)
 		known->wait = SHORTEST_WAIT;
+	if (!visit.targets && !coverage->armed)
+		known->wait = SETTLED_WAIT;
 	if (known->wait > LONGEST_WAIT)
 		known->wait = LONGEST_WAIT;
 	known->next_look = monotonic_ns() + known->wait;
@@ -181,7 +193,7 @@ static struct error *look_at_due(struct perf_coverage *coverage, bool *attached)
 }
 
 static bool is_worth_a_look(const struct perf_coverage *coverage, pid_t pid,
-			    const struct known_process *known, uint64_t now)
+			    const struct known_process *known, uint64_t now, size_t *settled_looks)
 {
 	const struct thread *leader = lineage_thread(coverage, pid, pid);
 
@@ -189,7 +201,8 @@ static bool is_worth_a_look(const struct perf_coverage *coverage, pid_t pid,
 		return coverage->lost_track || now >= known->next_look;
 	if (leader && leader->targets == coverage->all_targets)
 		return false;
-	if (now >= known->next_look)
+	if (now >= known->next_look &&
+	    (known->wait < SETTLED_WAIT || (*settled_looks)++ < SETTLED_LOOKS))
 		return true;
 	return coverage->can_be_joined && !coverage->attachments->tasks->reports_namespaces &&
 	       process_mount_namespace(pid) != known->mount_namespace;
@@ -219,6 +232,7 @@ static struct error *sweep(struct perf_coverage *coverage, bool *attached)
 {
 	AUTO_VECTOR struct pid_vector all = {};
 	uint64_t start = monotonic_ns(), wait;
+	size_t settled_looks = 0;
 
 	TRY(process_list(&all));
 	wait = (monotonic_ns() - start) * SWEEP_COST_FACTOR;
@@ -229,7 +243,7 @@ static struct error *sweep(struct perf_coverage *coverage, bool *attached)
 
 		TRY_ALLOC(known);
 		known->listed = true;
-		if (is_worth_a_look(coverage, *pid, known, start))
+		if (is_worth_a_look(coverage, *pid, known, start, &settled_looks))
 			TRY(look_at(coverage, *pid, attached));
 	}
 	coverage->lost_track &= coverage->sweep_is_due;

@@ -113,7 +113,7 @@ static struct error *note_change(struct perf_coverage *coverage, const struct ta
 	case SAMPLE_NAMESPACES:
 		if (targets_in_namespace(coverage, change->mount_namespace) &
 		    ~(thread ? thread->targets : 0))
-			return lineage_make_due(coverage, change->pid, true);
+			return lineage_make_due(coverage, change->pid, change->pid == change->tid);
 		return NULL;
 	case SAMPLE_TASKS_LOST:
 		coverage->lost_track = coverage->sweep_is_due = true;

@@ -275,7 +275,8 @@ static struct error *recognise(struct discovery *discovery, const struct process
 	if (process->pid_depth || state.id ||
 	    process->mount_namespace != process_mount_namespace(process->parent))
 		TRY(ask_conmon(discovery, process, &state));
-	if (!state.id)
+	/* Until the runtime has written its state, the process may still have the host's root. */
+	if (!state.id || proc_is_runtime_helper(process->pid))
 		return NULL;
 	VECTOR_FOREACH(known, discovery->list)
 		if (!strcmp(known->id, state.id))

@@ -40,16 +40,20 @@ static struct error *survey_next(struct survey *survey, bool *more)
 		return NULL;
 	if (!survey->started) {
 		survey->started = true;
-		return target_maps(target, &survey->maps);
+		if (!proc_is_runtime_helper(target->pid))
+			return target_maps(target, &survey->maps);
 	}
 	if (!survey->listed)
 		TRY(target_id_members(&target->id, &survey->members));
 	survey->listed = true;
 	while (survey->next < survey->members.count) {
 		pid_t pid = survey->members.items[survey->next++];
+		bool left_out = pid == target->pid || pid == getpid();
 
 		maps_clear(&survey->maps);
-		if (pid != target->pid && pid != getpid())
+		if (!left_out)
+			TRY(process_is_visitor(pid, &left_out));
+		if (!left_out)
 			return error_if_no_memory(maps_read(pid, &survey->maps));
 	}
 	*more = false;
@@ -331,6 +335,11 @@ static struct error *find_executable(struct target *target, struct target_file *
 		return error_hint(
 			error_new(ERROR_USAGE, "no file to look in"),
 			"name one with -x FILE, or a running target whose executable it is");
+	if (proc_is_runtime_helper(target->pid))
+		return error_hint(
+			target_error(target, error_new(ERROR_NOT_FOUND,
+						       "its program has not been started yet")),
+			"name the file with -x");
 	TRY(target_open_executable(target, out));
 	explain_copy(target, target->pid, out);
 	warn_if_copied_up(target, target->pid, out);

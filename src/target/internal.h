@@ -29,6 +29,10 @@ MUST_CHECK struct error *target_getenv(const struct target *target, const char *
 
 MUST_CHECK struct error *target_open_executable(struct target *target, struct target_file *out);
 
+/* Whether it came in from outside with its code, as nsenter does: its files are not the target's.
+ */
+MUST_CHECK struct error *process_is_visitor(pid_t pid, bool *out);
+
 MUST_CHECK struct error *maps_read_at(int directory, pid_t pid, struct maps *out);
 bool cut_deleted_suffix(char *path);
 

@@ -120,6 +120,26 @@ struct error *target_open_mapping(struct target *target, pid_t pid, const struct
 		"that needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE; or restart the process");
 }
 
+struct error *process_is_visitor(pid_t pid, bool *out)
+{
+	AUTO_CLEAR(target_file_close) struct target_file there = TARGET_FILE_INIT;
+	AUTO_CLEAR(root_close) struct root root = ROOT_INIT;
+	AUTO_CLOSE int directory = -1;
+	struct stat running, found;
+	char path[PATH_MAX];
+
+	*out = proc_is_runtime_helper(pid);
+	TRY(error_if_no_memory(proc_open(pid, &directory)));
+	if (*out || !proc_read_link(directory, "exe", path) || cut_deleted_suffix(path) ||
+	    fstatat(directory, "exe", &running, 0))
+		return NULL;
+	root.directory = openat(directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	TRY(error_if_no_memory(root_open_file(&root, path, &there)));
+	*out = fstat(there.fd, &found) || found.st_dev != running.st_dev ||
+	       found.st_ino != running.st_ino;
+	return NULL;
+}
+
 static bool is_loader(const char *path)
 {
 	const char *name = path_basename(path);

@@ -144,8 +144,7 @@ bool target_id_contains(const struct target_id *id, const struct process *proces
 					  : container_contains(id, process);
 }
 
-/* Rules most processes out for one file's reading, where process_read takes six. */
-static bool may_contain(const struct target_id *id, pid_t pid)
+bool target_id_may_contain(const struct target_id *id, pid_t pid)
 {
 	struct process process;
 	uint64_t namespace;
@@ -166,7 +165,7 @@ static struct error *add_if_member(const struct target_id *id, pid_t pid, struct
 	struct process process;
 	struct error *error;
 
-	if (!may_contain(id, pid))
+	if (!target_id_may_contain(id, pid))
 		return NULL;
 	error = process_read(pid, &process);
 	if (error)

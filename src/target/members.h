@@ -10,6 +10,9 @@
  */
 bool target_id_contains(const struct target_id *id, const struct process *process);
 
+/* A cheaper first test: false rules the process out. */
+bool target_id_may_contain(const struct target_id *id, pid_t pid);
+
 /* Appends its live processes: id->pid first, then in rising order. */
 MUST_CHECK struct error *target_id_members(const struct target_id *id, struct pid_vector *out);
 

@@ -16,6 +16,9 @@ bool proc_read_stat(pid_t pid, struct process *out);
 /* Whether the process that started then still runs. */
 bool proc_is_running(pid_t pid, uint64_t start_time);
 
+/* A runtime's own code, on its way to running a container's program. */
+bool proc_is_runtime_helper(pid_t pid);
+
 /* The inode number of "ns/mnt" or the like, or 0. */
 uint64_t proc_namespace(int directory, const char *link);
 

@@ -213,6 +213,14 @@ bool proc_read_stat(pid_t pid, struct process *out)
 	return read_stat(pid, "stat", out);
 }
 
+bool proc_is_runtime_helper(pid_t pid)
+{
+	struct process process;
+
+	return proc_read_stat(pid, &process) &&
+	       (text_after(process.comm, "runc:[") || !strcmp(process.comm, "crun"));
+}
+
 bool thread_is_asleep(pid_t pid, pid_t tid)
 {
 	struct process thread;

@@ -168,7 +168,7 @@ make_image() {
 	done
 	misses 'did you mean: libc.so.6' -c web -x libc.so.7
 
-	head -c 100 image/etc/ld.so.cache >cut && mv cut image/etc/ld.so.cache
+	head -c 100 image/etc/ld.so.cache >part && mv part image/etc/ld.so.cache
 	finds usual -c web -x libthree
 	assert_contains "$stderr" 'ld.so.cache is corrupt'
 }
@@ -287,6 +287,26 @@ make_image() {
 	chmod 700 root/libtouched.so.1
 	finds lower -c web -x /libtouched.so.1
 	assert_contains "$stderr" 'overlayfs wrote /libtouched.so.1 after process'
+}
+
+@test "the libraries of a runtime's helper or of nsenter are not the target's" {
+	make_image
+	library image/lib/x86_64-linux-gnu/libc.so.6 inside
+	rm image/lib64/libc.so.6
+	/sbin/ldconfig -X -r image
+	container_start web image
+	spawn nsenter --mount --pid --target "$container_pid" /bin/sleep 600
+	wait_until pgrep -P "$spawned"
+	mkdir created
+	container_config created image '' sleep 600 >created/config.json
+	test_runc create --bundle created created </dev/null >created.log 2>&1 3>&-
+	local name
+	for name in web created; do
+		finds inside -c "$name" -x libc
+		finds inside -c "$name" -x /lib/x86_64-linux-gnu/libc.so.6
+		assert_equal "$stderr" ''
+	done
+	misses 'has not been started yet' -c created
 }
 
 @test "a namespace file is a target, with or without a process in it" {

@@ -32,15 +32,16 @@ static long parked, calls_each;
 static pthread_barrier_t start_line;
 static atomic_long started;
 
+/* Weak, so that the compiler can neither drop a call nor make a copy for its arguments. */
 long work(long number, const char *text);
 long other(long number);
 
-__attribute__((noipa)) long work(long number, const char *text)
+__attribute__((noinline, weak)) long work(long number, const char *text)
 {
 	return number * 2 + (text != NULL);
 }
 
-__attribute__((noipa)) long other(long number)
+__attribute__((noinline, weak)) long other(long number)
 {
 	return -number;
 }

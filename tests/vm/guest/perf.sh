@@ -1,5 +1,5 @@
 # The perf engine, where kernels differ: inherited events, loss, and hardware breakpoints.
-# shellcheck shell=dash disable=SC2154
+# shellcheck shell=dash disable=SC2119,SC2154
 # shellcheck source=lib.sh
 . /tests/lib.sh
 
