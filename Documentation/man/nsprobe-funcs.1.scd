@@ -18,6 +18,8 @@ A stripped file names only what it exports, unless its debug file is found or it
 written in Go. A function that was inlined everywhere has no symbol and is not
 listed, but with debug information it can still be probed.
 
+The readable names may take up to 512 MiB.
+
 If nothing matches, a line on stderr says so, and the exit status is 0.
 
 # OPTIONS

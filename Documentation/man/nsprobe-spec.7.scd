@@ -103,7 +103,8 @@ are then seen, and a warning says so. A routine in the vDSO cannot be probed.
 
 Write the name as in the source. What is left out matches anything: the
 signature, template or type arguments, an ABI tag, a hash. If nothing matches,
-*const* and outer namespaces are optional too. The linker's name also works.
+*const* and outer scopes are optional too, as long as one function is meant.
+The linker's name also works.
 
 |[ *spec*
 :[ *matches*
@@ -137,6 +138,10 @@ register.
 	The Nth integer or pointer argument, by the target's calling convention. At an
 	inlined copy, a clone or a line it is the Nth parameter by debug information.
 	It cannot be read at a return.
+
+	A compiler may pass a static function's arguments in its own way, without
+	renaming it, as clang does and as gcc does for 32-bit x86. Only with debug
+	information does nsprobe see that.
 
 *$retval*
 	The result, at a return.
@@ -210,7 +215,7 @@ Output still shows the function's real name.
 |  an ELF file
 :  64 GiB, 262,144 sections, 1 GiB for one table
 |  a mangled name
-:  shown as it is if over 1,024 bytes (C++) or 4,096 (Rust)
+:  shown as it is if over 1,024 bytes (C++) or 4,096 (Rust), or if its readable form is over 16,384
 
 Files are x86-64, 32-bit x86 or arm64. A thread-local variable cannot be read.
 

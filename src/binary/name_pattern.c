@@ -189,7 +189,7 @@ static const char *plain_form(struct name_pattern *pattern, const char *name, en
 	return strbuf_text(out);
 }
 
-/* A loose pattern that names some of the scopes, or of a Go package's path, may omit the rest. */
+/* A loose pattern may leave out outer scopes, a Go package, or the start of its path. */
 static bool ends_with_scope(const char *name, const char *end)
 {
 	size_t length = strlen(name), end_length = strlen(end);
@@ -197,7 +197,9 @@ static bool ends_with_scope(const char *name, const char *end)
 
 	if (end_length >= length || strcmp(start, end) != 0)
 		return false;
-	return (start[-1] == ':' && strstr(end, "::")) || (start[-1] == '/' && strchr(end, '.'));
+	/* A thunk to a function is not that function. */
+	return strchr(":./", start[-1]) && !strstr(name, "thunk to ") &&
+	       !text_after(name, "transaction clone ");
 }
 
 static bool form_matches(const struct name_pattern *pattern, const char *form)

@@ -10,6 +10,9 @@
 
 #define FLUSH_SIZE 65536
 
+/* A small hostile file can hold many names that each expand to the limit. */
+#define MAX_NAME_BYTES (UINT64_C(512) << 20)
+
 struct row {
 	const char *name;
 	const struct symbol *symbol;
@@ -17,6 +20,7 @@ struct row {
 
 struct rows {
 	VECTOR_OF(struct row);
+	uint64_t name_bytes;
 };
 
 static int compare_rows(const void *left_pointer, const void *right_pointer)
@@ -56,6 +60,12 @@ static struct error *add_row(struct probe_set *set, const struct function_listin
 		return NULL;
 	if (!listing->mangled)
 		TRY_ALLOC(name = name_readable_copy(&set->arena, name, NAME_SIGNATURE));
+	rows->name_bytes += listing->mangled ? 0 : strlen(name);
+	if (rows->name_bytes > MAX_NAME_BYTES)
+		return error_hint(error_new(ERROR_BAD_DATA,
+					    "the readable names of %s exceed the limit of 512 MiB",
+					    set->file.path),
+				  "give a pattern, or --no-demangle");
 	if (name_filter_accepts(listing->filter, name))
 		TRY_ALLOC(vector_push(rows, (struct row){ name, symbol }));
 	return NULL;

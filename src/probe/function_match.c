@@ -63,7 +63,8 @@ static struct error *try_name(struct symbols *symbols, const char *text, enum at
 	function_match_clear(match);
 	match->glob = attempt == AS_GLOB;
 	TRY(name_pattern_new(text, match->glob, &match->pattern));
-	if (attempt == LOOSELY)
+	match->loose = attempt == LOOSELY;
+	if (match->loose)
 		TRY(name_pattern_loosen(match->pattern));
 	if (attempt == AS_WRITTEN && !symbols_have_mangled_names(symbols) && !strpbrk(text, ".:( "))
 		return symbols_family(symbols, text, &match->symbols);
@@ -85,7 +86,7 @@ static struct error *try_each_way(struct probe_set *set, struct symbols *symbols
 	if (point->glob && !may_be_literal(text))
 		return try_name(symbols, text, AS_GLOB, match);
 	TRY(try_name(symbols, text, AS_WRITTEN, match));
-	if (match->symbols.count || !(point->glob || strpbrk(text, ".:(")))
+	if (match->symbols.count)
 		return NULL;
 	TRY(function_match_import(set, match->pattern, &import));
 	if (import)
@@ -103,7 +104,7 @@ static struct error *find_symbols(struct probe_set *set, const struct spec_point
 
 	TRY(binary_symbols(set->binary, &local));
 	TRY(try_each_way(set, local, point, match));
-	if (match->symbols.count || symbols_are_complete(local))
+	if ((match->symbols.count && !match->loose) || symbols_are_complete(local))
 		return NULL;
 	TRY(binary_symbols_from_anywhere(set->binary, &fetched));
 	return fetched == local ? NULL : try_each_way(set, fetched, point, match);

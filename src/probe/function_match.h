@@ -7,7 +7,7 @@
 
 struct function_match {
 	struct name_pattern *pattern; /* NULL for a point that turned out to name a source file */
-	bool glob;
+	bool glob, loose;
 	struct symbol_refs symbols; /* of any kind and version, by address; there may be none */
 };
 

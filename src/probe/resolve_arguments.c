@@ -12,6 +12,7 @@ struct reader {
 	enum arch arch;
 	struct source_scope *scope; /* NULL if none was needed, or there is none */
 	struct error *no_scope;
+	bool breaks_convention;
 	struct argument_vector arguments;
 };
 
@@ -64,7 +65,7 @@ static bool is_plain_entry(const struct reader *reader)
 	const struct place *place = reader->place;
 
 	return place->at.entry && !place->at.inlined && place->clone <= CLONE_RENAMED &&
-	       reader->site->address == place->at.function_address;
+	       !reader->breaks_convention && reader->site->address == place->at.function_address;
 }
 
 static bool needs_scope(const struct reader *reader, const struct spec_argument *operand)
@@ -72,6 +73,19 @@ static bool needs_scope(const struct reader *reader, const struct spec_argument 
 	return is_variable(operand->kind) ||
 	       (operand->kind == OPERAND_ARGUMENT && !reader->place->marker.name &&
 		!reader->request->spec.point.is_return && !is_plain_entry(reader));
+}
+
+/* A compiler may pass a static function's arguments as it likes, without renaming it. */
+static struct error *check_convention(struct reader *reader)
+{
+	const struct spec *spec = &reader->request->spec;
+
+	for (size_t i = 0; i < spec->argument_count; i++)
+		if (spec->arguments[i].kind == OPERAND_ARGUMENT && !spec->point.is_return &&
+		    is_plain_entry(reader))
+			return source_breaks_convention(reader->set, &reader->place->at,
+							&reader->breaks_convention);
+	return NULL;
 }
 
 static struct error *open_scope(struct reader *reader)
@@ -162,6 +176,26 @@ static struct error *named_register(const struct reader *reader, const char *nam
 	return NULL;
 }
 
+/* A program that uses a library's global gets a copy, and the library's slot then points there. */
+static struct error *go_through_slot(struct binary *binary, const struct symbol *symbol,
+				     struct fetch *fetch)
+{
+	const struct slot_vector *slots;
+
+	if (!symbol->exported)
+		return NULL;
+	TRY(binary_slots(binary, &slots));
+	VECTOR_FOREACH(slot, slots) {
+		if (slot->symbol && strcmp(slot->symbol, symbol->name) == 0) {
+			fetch->loads[fetch->load_count++] =
+				(int64_t)(fetch->value - symbol->address);
+			fetch->value = slot->address;
+			break;
+		}
+	}
+	return NULL;
+}
+
 static struct error *memory_of_file(struct reader *reader, const struct spec_argument *operand,
 				    struct argument *out)
 {
@@ -179,7 +213,7 @@ static struct error *memory_of_file(struct reader *reader, const struct spec_arg
 	out->fetch.value = symbol->address + operand->number;
 	if (!operand->number && (symbol->size == 1 || symbol->size == 2 || symbol->size == 4))
 		out->type.bits = 8 * symbol->size;
-	return NULL;
+	return go_through_slot(reader->set->binary, symbol, &out->fetch);
 }
 
 static struct error *read_operand(struct reader *reader, const struct spec_argument *operand,
@@ -412,6 +446,7 @@ struct error *read_arguments(struct request *request, const struct place *place,
 				 binary_arch(request->set->binary) };
 	const struct argument_vector *arguments = &reader.arguments;
 
+	TRY(check_convention(&reader));
 	TRY(open_scope(&reader));
 	for (size_t i = 0; i < request->spec.argument_count; i++)
 		TRY(add_spec_argument(&reader, i));

@@ -198,6 +198,38 @@ static struct error *describe_inlined_copy(struct binary *binary, const struct p
 	return NULL;
 }
 
+static bool same_but_for_type_arguments(const char *first, const char *second)
+{
+	size_t length = *first ? strcspn(first + 1, "<[") + 1 : 0;
+
+	return strncmp(first, second, length) == 0 && strchr("<[", second[length]);
+}
+
+/* A shortened name must mean one function. One that was only inlined may have that very name. */
+static struct error *settle_loose_match(struct search *search)
+{
+	AUTO(name_pattern_free) struct name_pattern *exact = NULL;
+	struct place_vector *places = &search->request->places;
+	const char *first = places->items->name;
+	bool any_exact = false;
+
+	TRY(name_pattern_new(search->point->function, false, &exact));
+	VECTOR_FOREACH(place, places)
+		any_exact |= name_pattern_matches(exact, place->at.function);
+	VECTOR_FOREACH(place, places) {
+		place->dropped = any_exact && !name_pattern_matches(exact, place->at.function);
+		if (!any_exact && !same_but_for_type_arguments(first, place->name))
+			return error_hint(error_new(ERROR_FAILED, "'%s' could be %s or %s",
+						    search->point->function, first, place->name),
+					  "give the whole name, or a glob for them all");
+	}
+	request_tidy_places(search->request);
+	if (!any_exact)
+		notify(search->set->options.notifier, NOTICE_DETAIL, "'%s' is taken for %s",
+		       search->point->function, first);
+	return name_pattern_check(exact);
+}
+
 /* An inlined copy has no return, and no start that an offset could count from. */
 static struct error *drop_inlined_copies(struct search *search)
 {
@@ -306,6 +338,8 @@ struct error *find_function_places(struct request *request)
 		return function_match_explain(search.set, point, &search.match);
 	if (!names_only_an_entry(point))
 		return NULL;
+	if (search.match.loose)
+		TRY(settle_loose_match(&search));
 	TRY(replace_ifunc_places(request));
 	request_tidy_places(request);
 	while (!point->offset && request_next_group(request, &group))

@@ -25,7 +25,8 @@ load lib/resolve
 		assert_equal "$(calls_of discard) $(calls_of mangled)" '1 2'
 	done
 
-	refuses 'shop::Cart::add(int)' nsprobe add -n -x ./shop add
+	refuses "'add' could be shop::" nsprobe add -n -x ./shop add
+	assert_equal "$(offsets -x ./shop twice)" "$(offsets -x ./shop shop::twice)"
 	refuses 'shop::Cart::add(int)' nsprobe add -n -x ./shop 'shop::Cart::add(double, double)'
 	refuses 'imports it from libstdc++.so.6' nsprobe add -n -x ./shop 'operator new'
 	assert_equal "$(nsprobe funcs --no-demangle -x ./shop 'shop::Cart::add(int)')" _ZN4shop4Cart3addEi

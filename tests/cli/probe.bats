@@ -90,7 +90,8 @@ listed() {
 @test "-L and -V are lines and vars" {
 	assert_equal "$(nsprobe probe -x "$app" --line work)" "$(nsprobe lines -x "$app" work)"
 	assert_contains "$(nsprobe probe "$app" -L layout.c:21+1)" 'total += item'
-	assert_equal "$(nsprobe probe -x "$app" -V work --range)" "$(nsprobe vars -x "$app" work --range)"
+	expect 0 nsprobe probe -x "$app" -V work --range
+	assert_equal "$output" "$(nsprobe vars -x "$app" work --range)"
 	assert_equal "$(nsprobe probe --json -x "$app" -V work --externs --filter 't* & !text' | jq -r .name)" total
 }
 

@@ -132,6 +132,14 @@ setup_file() {
 	assert_equal "$(calls_of checked) $(calls_of only_inlined)" '6 6'
 }
 
+@test "a static function's own convention is followed" {
+	compile copies resolve/copies.c "$PROGRAMS/resolve/copies_other.c" -m32
+	assert_equal "$(traced .args.n 'scaled n=$arg2:s32' -- ./copies)" '1 2 3 4 5 6'
+	COMPILER=clang compile copies resolve/copies.c "$PROGRAMS/resolve/copies_other.c" -w
+	refute_contains "$(nm copies)" scaled.
+	assert_equal "$(traced .args.n 'scaled n=$arg2:s32' -- ./copies)" '1 2 3 4 5 6'
+}
+
 @test "without debug information, what cannot be known is said" {
 	run_trace 'scaled n=$arg2:s32' guarded 'one=helper@copies_other.c' -- "$COPIES-bare"
 	assert_equal "$(values_of scaled .args.n)" 'null null null null null null'
@@ -162,12 +170,14 @@ setup_file() {
 		-Wl,--version-script="$PROGRAMS/resolve/versions.map"
 	compile caller resolve/versions.c -DCALLER ./libversions.so
 	strip libversions.so
-	run_trace -x ./libversions.so 'apart $arg1:s32' 'wrapped $arg1:s32' 'old=apart@V1 $arg1:s32' \
+	run_trace -x ./libversions.so 'apart $arg1:s32' 'wrapped $arg1:s32' 'old=apart@V1 $arg1:s32 @shared:s' \
 		'new=apart@@V2 $arg1:s32' 'wrapper=wrapped\@V1 $arg1:s32' -- ./caller
 	assert_equal "$(values_of apart .args.arg1)" '1 2'
 	assert_equal "$(values_of wrapped .args.arg1)" '3 4'
 	assert_equal "$(values_of old .args.arg1) $(values_of new .args.arg1)" '1 2'
 	assert_equal "$(values_of wrapper .args.arg1)" 3
+	# The program has its own copy of the library's global.
+	assert_equal "$(values_of old .args.shared)" 77
 	refuses 'there is apart@V1' nsprobe add -n -x ./libversions.so apart@V3
 }
 

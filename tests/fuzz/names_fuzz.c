@@ -30,6 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(matches(name, false, false, name));
 	assert(matches("*", true, false, name));
 	name_readable(&readable, name, NAME_FULL);
-	assert(readable.length <= 65536 + size + strlen(" [clone ]"));
+	assert(readable.length <= 16384 + size + strlen(" [clone ]"));
 	return 0;
 }

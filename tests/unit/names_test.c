@@ -48,7 +48,9 @@ static void names_match_as_programmers_write_them(UNUSED_STATE)
 		{ "shop::Cart::add(long)", CART_ADD, NO_MATCH },
 		{ "Cart::add", CART_ADD, LOOSE },
 		{ "art::add", CART_ADD, NO_MATCH },
-		{ "add", CART_ADD, NO_MATCH },
+		{ "add", CART_ADD, LOOSE },
+		{ "add", "_ZThn8_N4Cart3addEi", NO_MATCH },
+		{ "greet", "main.greet", LOOSE },
 		{ "shop::*", CART_ADD, GLOB },
 		{ "_ZN4shop*", CART_ADD, GLOB },
 		{ "*Cart*", "_Z4showRK4Cart", NO_MATCH },
@@ -145,16 +147,25 @@ static void clone_suffixes_are_told_from_go_names(UNUSED_STATE)
 	}
 }
 
-/* Each parameter is a pair of the one before, so the readable form doubles 30 times. */
+static void assert_stays_mangled(const char *name)
+{
+	AUTO_STRBUF struct strbuf readable = {};
+
+	name_readable(&readable, name, NAME_FULL);
+	assert_string_equal(strbuf_text(&readable), name);
+}
+
 static void a_name_that_expands_without_bound_stays_mangled(UNUSED_STATE)
 {
-	AUTO_STRBUF struct strbuf name = {}, readable = {};
+	AUTO_CLEAR(arena_clear) struct arena arena = {};
+	const char *types = "1PIiiE";
 
-	strbuf_puts(&name, "_Z1f1PIiiE");
-	for (const char *previous = "0123456789ABCDEFGHIJKLMNOPQRST"; *previous; previous++)
-		strbuf_printf(&name, "S_IS%c_S%c_E", *previous, *previous);
-	name_readable(&readable, strbuf_text(&name), NAME_FULL);
-	assert_string_equal(strbuf_text(&readable), strbuf_text(&name));
+	/* Each type is a pair of the one before, so the readable form doubles 36 times. */
+	for (const char *previous = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *previous; previous++)
+		types = arena_printf(&arena, "%sS_IS%c_S%c_E", types, *previous, *previous);
+	assert_stays_mangled(arena_printf(&arena, "_Z1f%s", types));
+	assert_stays_mangled(arena_printf(&arena, "_Z1fDpFv%sE", types));
+	assert_stays_mangled("_RNvMINvC1a1bFGzzzzzzzzzz_EuEu1f");
 }
 
 int main(void)

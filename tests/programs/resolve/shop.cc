@@ -35,6 +35,11 @@ template <typename Number> KEEP Number twice(Number number)
 	return number * 2;
 }
 
+KEEP void add()
+{
+	sink = 0;
+}
+
 KEEP std::string greet(const std::string &name)
 {
 	return name;

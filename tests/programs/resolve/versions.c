@@ -1,19 +1,23 @@
 /* A library with two versions of each function, and with CALLER, a program that calls all four. */
 #ifdef CALLER
 
+extern int shared;
 int apart_old(int), apart(int), wrapped_old(int), wrapped(int);
 __asm__(".symver apart_old, apart@V1; .symver wrapped_old, wrapped@V1");
 
 int main(void)
 {
+	shared = 77;
 	return apart_old(1) + apart(2) + wrapped_old(3) + wrapped(4) == 0;
 }
 
 #else
 
+int shared = 10;
+
 __attribute__((symver("apart@V1"), noipa)) int apart_1(int number)
 {
-	return number + 10;
+	return number + shared;
 }
 
 __attribute__((symver("apart@@V2"), noipa)) int apart_2(int number)
