@@ -130,7 +130,7 @@ static void describe_arithmetic(struct decoding *decoding, struct operand to, st
 	ZydisMnemonic mnemonic = decoding->decoded.mnemonic;
 	bool immediate = decoding->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 	struct instruction *out = decoding->out;
-	int reg = to.base;
+	int8_t reg = to.base;
 
 	from.is_signed = mnemonic == ZYDIS_MNEMONIC_MOVSX || mnemonic == ZYDIS_MNEMONIC_MOVSXD ||
 			 mnemonic == ZYDIS_MNEMONIC_CDQE;

@@ -97,9 +97,10 @@ static void read_listing(const char *objdump, const char *file, struct listing *
 static void check_only_instructions_reached(const struct flow *flow, const struct listing *listing)
 {
 	VECTOR_FOREACH(step, &flow->steps) {
-		if (!bsearch(&step->instruction.address, listing->all.items, listing->all.count,
-			     sizeof(uint64_t), compare_addresses))
-			fail_msg("%#" PRIx64 " is no instruction", step->instruction.address);
+		uint64_t address = step->instruction.address;
+
+if (addresses_from(&listing->all, address) == addresses_from(&listing->all, address + 1))
+			fail_msg("%#" PRIx64 " is no instruction", address);
 	}
 }
 

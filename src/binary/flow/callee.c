@@ -104,7 +104,8 @@ static struct error *can_return(struct code *code, uint64_t address, unsigned in
 
 	TRY(code_range_at(code, address, &search.range));
 	/* A function that catches exceptions can return from a landing pad. */
-	if (!search.range.end || search.range.end - search.range.start > SEARCH_MAX_SIZE ||
+	if (!search.range.end || !code->work_left ||
+	    search.range.end - search.range.start > SEARCH_MAX_SIZE ||
 	    search.range.frame.landing_table)
 		return NULL;
 	TRY(search_path(&search, address));

@@ -4,6 +4,23 @@
 
 #include "binary/flow/loader.h"
 
+/* Timing every function of a large library takes about a tenth of this. */
+#define WORK_AT_LEAST (UINT64_C(16) << 20)
+#define WORK_PER_BYTE 32
+
+static uint64_t work_allowed(const struct binary *binary)
+{
+	uint64_t largest = 0;
+	size_t count;
+	const struct segment *segments = binary_segments(binary, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (segments[i].executable && segments[i].file_size > largest)
+			largest = segments[i].file_size;
+	}
+	return WORK_AT_LEAST + WORK_PER_BYTE * largest;
+}
+
 static void code_free(void *value)
 {
 	struct code *code = value;
@@ -39,6 +56,7 @@ struct error *binary_code(struct binary *binary, struct code **out)
 	TRY_ALLOC(code);
 	code->binary = binary;
 	code->model = model_of(binary);
+	code->work_left = work_allowed(binary);
 	TRY(binary_symbols(binary, &code->symbols));
 	TRY(binary_frames(binary, &code->frames));
 	if (code->model.arch == ARCH_X86_32)
@@ -165,6 +183,7 @@ struct error *code_decode(struct code *code, uint64_t address, uint64_t limit,
 {
 	struct bytes bytes = {};
 
+	code_spend(code, 1);
 	if (address < limit && segment_end(code, address))
 		TRY(binary_read(code->binary, address, INSTRUCTION_MAX_LENGTH, &bytes));
 	bool valid = bytes.size &&

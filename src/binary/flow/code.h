@@ -10,6 +10,9 @@
 /* Code is followed only in functions up to this size. */
 #define FUNCTION_MAX_SIZE (UINT64_C(4) << 20)
 
+/* Looking at so many bytes is as much work as decoding one instruction. */
+#define BYTES_PER_WORK 64
+
 /* A function, or a part that the compiler moved out of one. */
 struct code_range {
 	uint64_t start, end;	     /* `end` is 0 for none */
@@ -31,6 +34,8 @@ struct code {
 	const struct slot_vector *slots;
 	uint64_t global_table; /* which 32-bit x86 stubs expect in %ebx */
 	struct map callees;    /* by address */
+	uint64_t work_left; /* in instructions, roughly: a hostile file cannot make it take for ever
+			     */
 };
 
 /* Made on first use, and kept until binary_close. */
@@ -52,6 +57,13 @@ MUST_CHECK struct error *code_decode(struct code *code, uint64_t address, uint64
 /* Where a direct call or jump leads, or an indirect one that goes through an import's slot. */
 MUST_CHECK struct error *code_callee(struct code *code, const struct instruction *transfer,
 				     struct callee *out);
+
+/* False once the binary has had all the work that its size can justify. */
+static inline bool code_spend(struct code *code, uint64_t work)
+{
+	code->work_left -= work < code->work_left ? work : code->work_left;
+	return code->work_left > 0;
+}
 
 static inline bool range_holds(const struct code_range *range, uint64_t address)
 {

@@ -143,6 +143,7 @@ struct error *flow_sweep(struct flow *flow, struct flow_gaps *out,
 		uint64_t start = part->range.start,
 			 size = part->marks ? part->range.end - start : 0;
 
+		code_spend(flow->code, size / BYTES_PER_WORK);
 		for (uint64_t i = 0, gap = 0; i <= size; i++) {
 			if (i < size)
 				part->marks[i] &= ~MARK_SWEPT;

@@ -31,17 +31,17 @@ static int compare_landings(const void *a, const void *b)
 struct error *follower_adopt(struct follower *follower, const struct code_range *range)
 {
 	struct flow *flow = follower->flow;
-	bool fits =
-		range->end - range->start <= FUNCTION_MAX_SIZE && flow->parts.count < PART_LIMIT;
+	uint64_t size = range->end - range->start;
+	bool fits = size <= FUNCTION_MAX_SIZE && flow->parts.count < PART_LIMIT;
 
 	VECTOR_FOREACH(part, &flow->parts)
 		if (range->start < part->range.end && part->range.start < range->end)
 			return NULL;
-	if (!fits) {
+	if (!fits || !code_spend(flow->code, size / BYTES_PER_WORK)) {
 		flow->doubt = too_large;
 		return NULL;
 	}
-	AUTO_FREE uint8_t *marks = calloc(range->end - range->start, 1);
+	AUTO_FREE uint8_t *marks = calloc(size, 1);
 
 	TRY_ALLOC(marks && vector_push(&flow->parts, (struct flow_part){ *range, marks }));
 	marks = NULL;
@@ -50,6 +50,7 @@ struct error *follower_adopt(struct follower *follower, const struct code_range 
 
 	if (error && error->kind == ERROR_BAD_DATA)
 		flow->doubt = "its table of landing pads is damaged";
+	code_spend(flow->code, follower->landings.count);
 	vector_sort(&follower->landings, compare_landings);
 	return error_ignore(error, ERROR_BAD_DATA);
 }
@@ -130,7 +131,9 @@ static struct error *decode_from(struct follower *follower, uint64_t address)
 	bool after_call = false;
 
 	while (address < part.range.end) {
-		struct flow_step step = { .callee.returns = true };
+		struct flow_step step = { .callee.returns = true,
+					  .stack_offset = OFFSET_UNKNOWN,
+					  .frame_offset = OFFSET_UNKNOWN };
 		uint8_t *marks = &part.marks[address - part.range.start];
 
 		if (*marks & MARK_START) {
@@ -225,7 +228,7 @@ static struct error *follow_all(struct follower *follower)
 	struct flow *flow = follower->flow;
 
 	TRY(decode_from(follower, flow->entry));
-	for (int round = 0; round < ROUND_LIMIT; round++) {
+	for (int round = 0; round < ROUND_LIMIT && flow->code->work_left; round++) {
 		while (follower->pending.count)
 			TRY(decode_from(follower,
 					follower->pending.items[--follower->pending.count]));
@@ -236,10 +239,11 @@ static struct error *follow_all(struct follower *follower)
 		TRY(follower_read_tables(follower));
 		if (!follower->has_grown)
 			TRY(reach_other_entrances(follower));
-		if (!follower->has_grown)
+		if (!follower->has_grown && flow->code->work_left)
 			return check_overlaps(follower);
 	}
 	flow->doubt = too_large;
+	vector_sort(&flow->steps, compare_steps);
 	return check_overlaps(follower);
 }
 

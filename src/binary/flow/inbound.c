@@ -84,7 +84,7 @@ static struct error *is_accident_between_functions(struct code *code, uint64_t f
 	TRY(code_range_at(code, address, &before));
 	if (before.end && before.end <= from)
 		address = before.end;
-	if (end - address > BETWEEN_FUNCTIONS_MAX_SIZE)
+	if (end - address > BETWEEN_FUNCTIONS_MAX_SIZE || !code->work_left)
 		return NULL;
 	for (; address < end; address = instruction_end(&instruction)) {
 		TRY(code_decode(code, address, end, &instruction));

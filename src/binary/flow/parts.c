@@ -17,7 +17,8 @@ static struct error *jumps_back(struct flow *flow, const struct code_range *rang
 					   .context = &worth_decoding };
 	struct bytes bytes;
 
-	if (range->end - range->start > FUNCTION_MAX_SIZE)
+	if (range->end - range->start > FUNCTION_MAX_SIZE ||
+	    !code_spend(flow->code, (range->end - range->start) / BYTES_PER_WORK))
 		return NULL;
 	TRY(binary_read(flow->code->binary, range->start, range->end - range->start, &bytes));
 	instruction_find_references(flow->code->model.arch, bytes.data, bytes.size, range->start,
@@ -37,7 +38,8 @@ static struct error *jumps_back(struct flow *flow, const struct code_range *rang
 static bool is_entered_twice(const struct flow *flow, const struct flow_step *jump,
 			     const struct code_range *range)
 {
-	if (jump->instruction.target == range->start)
+	if (jump->instruction.target == range->start ||
+	    !code_spend(flow->code, flow->steps.count / 8))
 		return false;
 	VECTOR_FOREACH(step, &flow->steps)
 		if (instruction_is_direct_jump(&step->instruction) &&

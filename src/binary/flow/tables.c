@@ -38,6 +38,7 @@ static struct error *read_targets(struct table_reader *reader, const struct know
 			&reader->targets,
 			target_of_item(code->model.arch, table, cursor_uint(&items, table->size))));
 	reader->items_read += reader->targets.count;
+	code_spend(code, reader->targets.count / 4);
 	return NULL;
 }
 
@@ -175,6 +176,7 @@ static struct error *read_table(struct table_reader *reader, struct flow_step *j
 	TRY(code_callee(flow->code, &jump->instruction, &jump->callee));
 	jump->reach = jump->callee.slot ? JUMP_IMPORT : JUMP_ANYWHERE;
 	if (jump->callee.slot || table->kind != KNOWN_ITEM || reader->items_read > ITEM_LIMIT ||
+	    !flow->code->work_left ||
 	    (!table->addend && table->size != arch_pointer_size(flow->code->model.arch)) ||
 	    !binary_address_to_offset(flow->code->binary, table->number, &offset))
 		return NULL;

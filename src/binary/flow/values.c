@@ -71,6 +71,7 @@ static void arrive(struct tracer *tracer, struct block *block, const struct mach
 /* A jump back to the entry starts afresh: it says nothing about the stack of the first call. */
 static void jump_to(struct tracer *tracer, uint64_t address, const struct machine *machine)
 {
+	code_spend(tracer->flow->code, 1);
 	if (address != tracer->flow->entry)
 		arrive(tracer, block_at(tracer, address), machine);
 }
@@ -182,6 +183,7 @@ static struct error *trace_block(struct tracer *tracer, uint64_t address, struct
 	for (struct flow_step *step = flow_step_at(flow, address); step;) {
 		const struct instruction *instruction = &step->instruction;
 
+		code_spend(flow->code, 1);
 		annotate(tracer, step, &machine);
 		machine_run(tracer->model, &machine, instruction);
 		step->switches_stack = switches_stack(tracer, instruction, &machine);
@@ -220,7 +222,8 @@ static void arrive_after_calls(struct tracer *tracer)
 
 static struct error *settle(struct tracer *tracer, size_t *passes_left)
 {
-	for (; tracer->queued_count && *passes_left; --*passes_left) {
+	for (; tracer->queued_count && *passes_left && tracer->flow->code->work_left;
+	     --*passes_left) {
 		for (size_t i = 0; i < tracer->labels.count; i++) {
 			if (!tracer->blocks[i].is_queued)
 				continue;
