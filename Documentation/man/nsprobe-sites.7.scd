@@ -27,7 +27,8 @@ function from start to end agrees with the compiler that an instruction starts
 there.
 
 Functions are followed up to 4 MiB of code, 250,000 instructions, 65,536 branch
-targets and 16 parts.
+targets and 16 parts. The work spent on a file is limited to about ten times what
+a probe on each of its functions takes.
 
 These instructions are refused:
 
@@ -46,6 +47,9 @@ These instructions are refused:
 |  x86
 :  rep movs and the like
 :  would fire for every item
+|  x86
+:  a five-byte nop in a function that uses the red zone
+:  some kernels since 6.18 put a call there
 |  arm64
 :  literal loads, exclusives, svc, msr, autiasp, retaa
 :  the kernel does not probe them
@@ -166,6 +170,8 @@ another was unloaded can get that one's names.
 - A signal handler that throws or switches stacks, asynchronous cancellation,
   and a preloaded library that throws out of a C library function can all unwind
   through a kernel return probe that *auto* chose. Use *--returns sites*.
+- On an alternate signal stack that lies above the interrupted one, a kernel
+  return probe can make the kernel forget the pending ones.
 - Data that follows a call into another library that never returns, and that
   decodes as instructions, passes for code.
 - A probe inside a restartable sequence (rseq) makes it restart every time.

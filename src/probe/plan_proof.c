@@ -57,6 +57,8 @@ static struct error *hint_neighbours(struct planner *planner, const struct site 
 	const struct flow_step *steps = flow->steps.items;
 	AUTO_STRBUF struct strbuf places = {};
 
+	if (!steps)
+		return error;
 	while (before && !can_be_probed(flow, &steps[before - 1]))
 		before--;
 	while (after < flow->steps.count && !can_be_probed(flow, &steps[after]))
@@ -171,22 +173,43 @@ static struct error *is_in_exclusive_sequence(struct planner *planner, uint64_t 
 	return NULL;
 }
 
+/* Linux 6.18 began to turn a probed five-byte nop into a call, which writes below the stack. */
+static struct error *could_spoil_red_zone(struct planner *planner,
+					  const struct instruction *instruction, bool *out)
+{
+	struct flow *flow;
+
+	if (instruction->operation != OPERATION_NOTHING || instruction->length != 5)
+		return NULL;
+	TRY(plan_flow_at(planner, instruction->address, &flow));
+	if (!flow || flow->entry == instruction->address)
+		return NULL;
+	VECTOR_FOREACH(step, &flow->steps)
+		*out |= step->reaches_below_stack;
+	return NULL;
+}
+
 struct error *plan_refusal_at(struct planner *planner, uint64_t address, const char **refusal)
 {
 	const struct address_vector *relocations = &planner->text_relocations;
 	size_t next = addresses_from(relocations, address);
 	struct instruction instruction;
-	bool is_exclusive = false;
+	bool is_exclusive = false, spoils = false;
 
 	TRY(code_decode(planner->code, address, UINT64_MAX, &instruction));
 	if (planner->arch == ARCH_ARM64)
 		TRY(is_in_exclusive_sequence(planner, address, &is_exclusive));
+	else if (planner->arch == ARCH_X86_64)
+		TRY(could_spoil_red_zone(planner, &instruction, &spoils));
 	if (!instruction.length)
 		*refusal = "not a known instruction";
 	else if (next < relocations->count &&
 		 relocations->items[next] < instruction_end(&instruction))
 		*refusal = "an instruction that is relocated at load, and the kernel would run the "
 			   "file's unrelocated copy";
+	else if (spoils)
+		*refusal = "a five-byte nop, where some kernels overwrite what this function keeps "
+			   "below the stack pointer";
 	else if (is_exclusive && !instruction.refusal)
 		*refusal = "between an exclusive load and its store, which a probe would make fail "
 			   "for ever";

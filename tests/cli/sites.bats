@@ -36,6 +36,7 @@ address_of() { # SYMBOL [OFFSET]
 		unprobeable+22 segment or notrack prefix
 		unprobeable+28 inside an instruction
 		unprobeable+32 may be data
+		uses_red_zone+5 five-byte nop
 		starts_with_lock lock prefix
 		leaves_by_table_in_code+22 may be data
 		leaves_data_alone+2 may be data

@@ -393,6 +393,13 @@ function unprobeable
 	.byte 0x90, 0xc3	/* 32 */
 end unprobeable
 
+function uses_red_zone
+	mov %rdi, -8(%rsp)
+	.byte 0x0f, 0x1f, 0x44, 0, 0 /* 5 */
+	mov -8(%rsp), %rax
+	ret
+end uses_red_zone
+
 function starts_with_lock
 	lock incl (%rdi)
 	ret

@@ -4,7 +4,7 @@
 
 #include "binary/flow/loader.h"
 
-/* Timing every function of a large library takes about a tenth of this. */
+/* Timing every function of a large library takes less than a tenth of this. */
 #define WORK_AT_LEAST (UINT64_C(16) << 20)
 #define WORK_PER_BYTE 32
 

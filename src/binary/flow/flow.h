@@ -42,6 +42,7 @@ struct flow_step {
 	bool falls_through;
 	bool link_is_intact; /* arm64's return address is still in its register */
 	bool frame_pointer_is_intact;
+	bool reaches_below_stack; /* into the red zone of x86-64 */
 	bool reads_return_address, switches_stack;
 };
 

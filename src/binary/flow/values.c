@@ -103,6 +103,18 @@ static void annotate_link(struct tracer *tracer, struct flow_step *step,
 	}
 }
 
+static bool reaches_below_stack(const struct tracer *tracer, const struct flow_step *step,
+				int32_t accessed)
+{
+	const struct operand *operand = &step->instruction.operand;
+
+	if (step->instruction.adjusted != NO_REGISTER ||
+	    step->instruction.reg == tracer->stack_pointer)
+		return false;
+	return (operand->base == tracer->stack_pointer && operand->displacement < 0) ||
+	       (accessed != OFFSET_UNKNOWN && accessed < step->stack_offset);
+}
+
 /* The last visit to a step has the final values, so each overwrites what the one before found. */
 static void annotate(struct tracer *tracer, struct flow_step *step, const struct machine *machine)
 {
@@ -119,6 +131,7 @@ static void annotate(struct tracer *tracer, struct flow_step *step, const struct
 
 		accessed = offset_in_stack(tracer, &address);
 	}
+	step->reaches_below_stack = reaches_below_stack(tracer, step, accessed);
 	if (instruction->control == CONTROL_INDIRECT_JUMP)
 		step->target = machine_value(tracer->model, machine, &instruction->operand);
 	if (tracer->model->arch == ARCH_ARM64)
