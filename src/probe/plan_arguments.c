@@ -75,7 +75,8 @@ static struct error *find_position(struct planner *planner, uint64_t address,
 		return NULL;
 	}
 	TRY(plan_flow_at(planner, address, &flow));
-	if (flow && (step = flow_step_at(flow, address)))
+	step = flow_step_at(flow, address);
+	if (step)
 		*out = flow_position(flow, step);
 	return NULL;
 }

@@ -88,7 +88,7 @@ struct error *plan_entry(struct planner *planner, struct site *site)
 	if (!can_be_loop_head(&first))
 		return NULL;
 	TRY(plan_flow_at(planner, site->address, &flow));
-	if (!flow || !(flow_marks_at(flow, site->address) & MARK_LABEL))
+	if (!(flow_marks_at(flow, site->address) & MARK_LABEL))
 		return NULL;
 	uint64_t passed =
 		flow->convention == CONVENTION_C ? flow->entry : pass_stack_check(flow, &machine);

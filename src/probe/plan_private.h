@@ -38,7 +38,8 @@ const char *plan_place(struct planner *planner, const struct site *site, uint64_
 
 /* plan_proof.c */
 
-/* The flow of the function that holds the address, valid until the next call. NULL if none does. */
+/* The flow of the function that holds the address, valid until the next call. Empty if none does.
+ */
 MUST_CHECK struct error *plan_flow_at(struct planner *planner, uint64_t address, struct flow **out);
 MUST_CHECK struct error *plan_prove_instruction(struct planner *planner, const struct site *site);
 

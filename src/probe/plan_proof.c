@@ -14,7 +14,8 @@ struct error *plan_flow_at(struct planner *planner, uint64_t address, struct flo
 	*out = &planner->flow;
 	TRY(code_range_at(code, address, &range));
 	if (!range.end) {
-		*out = NULL;
+		flow_clear(&planner->flow);
+		planner->flow.doubt = "nothing says where it starts and ends";
 		return NULL;
 	}
 	if (range_is_named_cold(&range))
@@ -182,7 +183,7 @@ static struct error *could_spoil_red_zone(struct planner *planner,
 	if (instruction->operation != OPERATION_NOTHING || instruction->length != 5)
 		return NULL;
 	TRY(plan_flow_at(planner, instruction->address, &flow));
-	if (!flow || flow->entry == instruction->address)
+	if (flow->entry == instruction->address)
 		return NULL;
 	VECTOR_FOREACH(step, &flow->steps)
 		*out |= step->reaches_below_stack;
@@ -227,7 +228,5 @@ struct error *plan_check_probeable(struct planner *planner, const struct site *s
 	if (!refusal)
 		return NULL;
 	TRY(plan_flow_at(planner, site->address, &flow));
-	struct error *error = refuse(planner, site, "it is %s", refusal);
-
-	return flow ? hint_neighbours(planner, site, flow, error) : error;
+	return hint_neighbours(planner, site, flow, refuse(planner, site, "it is %s", refusal));
 }

@@ -55,6 +55,12 @@ static struct error *add_return_probe(struct planner *planner, struct map *cover
 			TRY_ALLOC(vector_push(&set->probes, probe));
 			added = &set->probes.items[set->probes.count - 1];
 		}
+		if (entry->convention != CONVENTION_C &&
+		    arch_goroutine_register(planner->arch, entry->convention) == NO_REGISTER)
+			plan_warn(planner,
+				  "%s: calls cannot be timed, as this Go code keeps its goroutine "
+				  "in no register",
+				  entry->name);
 		const char *name = arena_printf(&set->arena, "%s:%s", added->group, added->event);
 
 		TRY_ALLOC(name);
