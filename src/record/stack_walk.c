@@ -159,7 +159,11 @@ static struct error *arrive(struct walker *walker, uint64_t *address, bool was_i
 		if (!walker->place.is_code && !(*address = replaced_address(walker, function)))
 			return NULL;
 	}
-	return go_to(walker, *address - !was_interrupted);
+	TRY(go_to(walker, *address - !was_interrupted));
+	/* Nothing called the code that a signal handler returns to. */
+	if (walker->place.rule && walker->place.rule->is_signal_frame)
+		TRY(go_to(walker, *address));
+	return NULL;
 }
 
 static struct error *walk_callers(struct walker *walker)
@@ -205,5 +209,8 @@ struct error *stack_walk(struct space *space, const struct hit *hit,
 	out->own_call = (struct pending_call){};
 	take_raw_stack(&walker, hit->raw_stack);
 	TRY(add_probed_frame(&walker));
+	/* The call that has just returned is still listed. */
+	if (hit->return_address && !walker.is_sampled)
+		replaced_address(&walker, walker.place.function_start);
 	return walk_callers(&walker);
 }

@@ -26,7 +26,7 @@ teardown() {
 
 # A line for each hit in ./hits; one that is cut short ends in "...".
 stacks() { # [FIELD]
-	events "[.stack[].${1:-function} // \"?\", (select(.stack_truncated) | \"...\")] | join(\" \")" <hits
+	events "[(.stack[] | .${1:-function} // \"?\"), (select(.stack_truncated) | \"...\")] | join(\" \")" <hits
 }
 
 trace_stacks() { # ENGINE ARGUMENT...

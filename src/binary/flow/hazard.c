@@ -50,7 +50,7 @@ static void note_habit(struct summary_of_function *summary, const char *name, bo
 		break;
 	case HABIT_READS_RETURN_ADDRESS:
 		summary->reads_return_address |= is_tail;
-		/* fallthrough */
+		__attribute__((fallthrough));
 	case HABIT_UNKNOWN:
 		raise_to(hazard, HAZARD_UNSEEN, "an exception could come out of its call to ",
 			 name);
