@@ -5,6 +5,7 @@
 load lib/common
 load lib/containers
 load lib/installed
+load lib/on_demand
 
 setup_file() {
 	build_on_request
@@ -150,4 +151,17 @@ start_web() {
 	sed "s|=nsprobe |=$NSPROBE |" "$NSPROBE_SOURCE/scripts/nsprobe-grant@.service" >nsprobe-grant@tracing.service
 	expect 0 systemd-analyze verify --man=no ./nsprobe-grant@tracing.service
 	refute_contains "$output$stderr" nsprobe-grant
+}
+
+@test "add and doctor say when the target's text is no longer the file's" {
+	compile "$app" on_demand.c -pthread
+	start_on_demand target "./$app" -
+	expect 0 nsprobe add -n -p "$spawned" work
+	assert_equal "$stderr" ''
+	tell target move-text
+	expect 0 nsprobe add -p "$spawned" work
+	assert_contains "$stderr" "pid $spawned has moved work from $PWD/$app to anonymous memory"
+	expect 0 nsprobe doctor --json -p "$spawned" work
+	assert_equal "$(status_of mapped) $(status_of spec)" 'limited limited'
+	assert_contains "$(text_of spec)" 'hardware breakpoints'
 }

@@ -197,3 +197,13 @@ with_failure() {
 	assert_equal "$status" 0
 	((errors >= 5))
 }
+
+@test "trace packs sites of one layout into one event, and still names each" {
+	start_recording hits trace --json -x "./$app" 'work n=$arg1:s64' 'again=work n=$arg1:s64' \
+		'work_1 n=$arg1:s64' 'other=work_1 n=$arg1:u8'
+	assert_equal "$(kernel_events "$(claim_of "$recorder")_0" | wc -w)" 2
+	"./$app" 1
+	stop_recording
+	assert_equal "$(events '.event + "=\(.args.n)"' <hits.out | sort | xargs)" \
+		"$group:again=1 $group:other=2 $group:work=1 $group:work_1=2"
+}

@@ -91,12 +91,13 @@ root_add_programs() {
 boot() {
 	local label=$1 root=$2 log=$2.$1.log
 	[[ -f $root.cpio ]] || (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$root.cpio"
-	timeout "${GUEST_TIMEOUT:-600}" "${@:4}" -m 1024 -smp "${GUEST_CPUS:-2}" -nodefaults -no-reboot \
+	timeout "${GUEST_TIMEOUT:-300}" "${@:4}" -m 1024 -smp "${GUEST_CPUS:-2}" -nodefaults -no-reboot \
 		-display none -serial "file:$log" -initrd "$root.cpio" \
 		-append "console=$CONSOLE loglevel=1 panic=-1 mitigations=off cryptomgr.notests nsprobe_suites=$3" \
 		</dev/null || true
 	tr -d '\r' <"$log" | sed -nE "s/^(ok|not ok) - /\1 - $label: /p; /^#/p"
-	if ! grep -q '^all suites ran' "$log"; then
+	if [[ $(sed -nE 's/^suite (.*) ran\r?$/\1/p' "$log" | paste -sd ,) != "$3" ]] ||
+		! grep -q '^powering off' "$log"; then
 		echo "not ok - $label: the guest stopped early"
 		tail -n 40 "$log" | sed 's/^/# /'
 	fi

@@ -1,0 +1,73 @@
+nsprobe-doctor(1)
+
+# NAME
+
+nsprobe-doctor - say what works here for this user, why not, and the fix
+
+# SYNOPSIS
+
+*nsprobe doctor* [*--json*] [_TARGET_] [*-x* _FILE_] [_SPEC_]...
+
+# DESCRIPTION
+
+Goes through all that tracing needs. It needs no privilege and changes nothing.
+One failed check does not stop the rest, and each comes with its fix.
+
+A check is *ok*, *limited* (tracing works, with less), *failed*, or *skipped* because
+one that it depends on failed.
+
+# CHECKS
+
+*kernel*, *lockdown*
+	tracefs and uprobes exist, and lockdown is not *confidentiality*.
+
+*capabilities*
+	Whose processes are in reach.
+
+*seccomp*
+	Whether a filter stops *setns*, *openat2*, *pidfd_open*, *process_vm_readv* or
+	*perf_event_open*. nsprobe has another way for each that is refused, but not
+	for one that kills.
+
+*pid-namespace*
+	Outside the host's, only the perf engine works.
+
+*tracefs*, *read-events*, *define-probes*, *instances*, *notes*
+	The mount, and each permission.
+
+*perf*, *engines*
+	*perf_event_paranoid*, and which engines can record.
+
+*return-probes*
+	Shown only on a kernel whose return probes can kill a process under seccomp.
+
+*target*, *file*, *symbols*, *debug-info*
+	The target and its file can be reached, and what the file can name.
+
+*mapped*
+	The target has the file mapped, and has not moved its code to anonymous
+	memory or huge pages.
+
+*spec*
+	Each _SPEC_ resolves to sites that are safe to probe.
+
+# JSON
+
+```
+{"type":"check","check":"perf","status":"limited","detail":"...","fixes":["..."]}
+{"type":"summary","ok":true,"failed":0}
+```
+
+# EXIT STATUS
+
+0 if tracing will work, 1 if a check failed, 2 for wrong usage.
+
+# EXAMPLES
+
+```
+nsprobe doctor -c web -x libssl SSL_write
+```
+
+# SEE ALSO
+
+*nsprobe*(1), *nsprobe-grant*(1)
