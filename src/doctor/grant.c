@@ -16,6 +16,7 @@
 #define LARGEST_UNDO (64 << 20)
 
 #define ROOT_MODE 0700
+#define INSTANCE_MODE 0750
 #define CONTROL_MODE 0640
 #define IDLE_KB 4
 
@@ -78,11 +79,12 @@ static struct error *plan_instance(const struct site_state *state, const char *n
 
 	snprintf(path, sizeof(path), "instances/%s", name);
 	if (!exists(state, path)) {
-		TRY(steps_add(steps, STEP_MAKE_FOLDER, 0, "%s/%s", state->root, path));
+		TRY(steps_add(steps, STEP_MAKE_FOLDER, INSTANCE_MODE, "%s/%s", state->root, path));
 		if (strcmp(name, SHELL_INSTANCE) != 0)
 			TRY(steps_add(steps, STEP_WRITE_NUMBER, IDLE_KB, "%s/%s/buffer_size_kb",
 				      state->root, path));
 	}
+	TRY(plan_mode(state, path, INSTANCE_MODE, S_IRGRP | S_IXGRP, steps));
 	for (const char *const *control = buffer_controls; *control; control++) {
 		snprintf(path, sizeof(path), "instances/%s/%s", name, *control);
 		TRY(plan_mode(state, path, CONTROL_MODE, S_IRGRP | S_IWGRP, steps));
@@ -95,7 +97,7 @@ static struct error *plan_notes(gid_t group, struct steps *steps)
 	struct stat facts = { .st_mode = S_IFDIR | ROOT_MODE };
 
 	if (lstat(NOTES_PATH, &facts) < 0)
-		TRY(steps_add(steps, STEP_MAKE_FOLDER, 0, NOTES_PATH));
+		TRY(steps_add(steps, STEP_MAKE_FOLDER, ROOT_MODE, NOTES_PATH));
 	if (!S_ISDIR(facts.st_mode) || facts.st_uid != 0)
 		return error_hint(error_new(ERROR_FAILED, NOTES_PATH " is not a folder of root's"),
 				  "remove it, and try again");

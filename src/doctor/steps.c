@@ -49,7 +49,7 @@ void step_as_shell(const struct setup_step *step, struct strbuf *out)
 	else if (step->kind == STEP_REMOUNT_GID)
 		strbuf_printf(out, "mount -o remount,gid=%u ", step->number);
 	else if (step->kind == STEP_MAKE_FOLDER)
-		strbuf_puts(out, "mkdir -m 700 ");
+		strbuf_printf(out, "mkdir -m %o ", step->number);
 	else if (step->kind == STEP_SET_GROUP)
 		strbuf_printf(out, "chgrp %u ", step->number);
 	else if (step->kind == STEP_SET_MODE)
@@ -92,7 +92,7 @@ static int call(const struct setup_step *step)
 	case STEP_REMOUNT_GID:
 		return remount_with_group(step->path, step->number);
 	case STEP_MAKE_FOLDER:
-		return mkdir(step->path, S_IRWXU);
+		return mkdir(step->path, step->number);
 	case STEP_REMOVE_FOLDER:
 		return rmdir(step->path) < 0 && errno != ENOENT ? -1 : 0;
 	case STEP_SET_GROUP:

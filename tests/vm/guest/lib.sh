@@ -21,7 +21,7 @@ check() {
 		return
 	fi
 	echo "not ok - $description"
-	tail -n 20 "$folder.log" "$folder"/*.err 2>&1 | sed 's/^/# /'
+	tail -n 20 "$folder.log" "$folder"/*.err 2>/dev/null | sed 's/^/# /'
 }
 
 children=
