@@ -250,6 +250,16 @@ runc_state() {
 	is_named "$name/cart/container cri-o $spawned" --pod "$name/cart"
 }
 
+@test "from a container that has a /run of its own, the state is found under PID 1's root" {
+	start_on_demand host unshare --pid --fork --kill-child --mount-proc "$image/on_demand" -
+	local first
+	first=$(pgrep -P "$spawned")
+	runc_state "/run/containerd/runc/default/$name" "$first" '.init_process_pid = 1'
+	as="nsenter --mount --pid --target $first unshare --mount sh $PWD/hide_run"
+	echo 'mount -t tmpfs own /run && exec "$@"' >hide_run
+	is_named "$name containerd 1" -c "$name"
+}
+
 @test "state that is stale, broken, blocking or forged names nothing" {
 	local roots=/run/user/61235/runc kind
 	start_bare
