@@ -129,7 +129,8 @@ alike. That saves space in the buffers and does not change the result.
 For *--latency*, *--slower-than*, *--graph* and *--format html*, *trace* adds a
 return probe to each function, which fetches *retval*. A return is paired with
 the entry of the same thread, or in Go the same goroutine, at the same depth of
-the stack.
+the stack. Probes on lines, offsets and USDT markers begin no call, so *--latency*,
+*--slower-than* and *--graph* leave their hits out.
 
 A call of which only one end is seen is counted as _unmatched_, and has no
 duration. That happens when it:
@@ -141,11 +142,15 @@ duration. That happens when it:
 - was open when its thread ran probed code on a higher stack, as coroutines do;
 - was the oldest of 50,000 open calls, or of 24 MB of their arguments and stacks.
 
-With *--returns sites*, a function that ends in a tail call ends at the jump, and
-has no return value. With *--returns kernel* it ends with its callee.
+Under the kernel's return probe, a function that ends in a tail call is timed until
+its callee returns. Where return instructions are probed instead (see *--returns*;
+*-v* says which), it is timed only up to the jump, and has no return value. Such
+calls are marked and counted, with a warning: probe the callee or the caller too.
 
-*record* adds no probes. It pairs the entry and *%return* probes that *add*
-defined by their order alone, which recursion through an exception can mislead.
+*record* does the same with temporary copies of the probes that *add* defined.
+Where the function's *%return* was added too, or the probe is another user's, it
+takes them as they are and pairs them by their order alone, which recursion
+through an exception can mislead.
 
 Minimum, maximum and total are exact. Percentiles are by nearest rank, and within
 1%.
@@ -244,6 +249,8 @@ A row of a table.
 :  latency: the durations
 |  *unmatched*
 :  latency: calls that could not be timed
+|  *tail_calls*
+:  latency: how many of *count* were timed only up to a tail call
 |  *buckets*
 :  hist and latency: each has *low*, *high* (both included) and *count*
 
@@ -289,8 +296,7 @@ Always the last line, unless the output itself failed.
 	flame graph tools. A *;* in a name becomes *:*.
 
 *pprof*
-	The same counts for *go tool pprof*, with addresses, source lines, mappings
-	and build IDs.
+	The same counts for *go tool pprof*, with addresses, mappings and build IDs.
 
 *html*
 	One page that needs no network: a flame graph to zoom and search, calls over

@@ -46,7 +46,7 @@ void render_call_end(struct strbuf *out, const struct call *call)
 
 	if (!exit) {
 		PUT_LITERAL(out, " (no return seen)");
-	} else if (exit->hit.site->role == SITE_TAIL_CALL) {
+	} else if (call_ends_in_jump(call)) {
 		PUT_LITERAL(out, " (tail call)");
 	} else if (has_shown_arguments(exit->hit.site)) {
 		PUT_LITERAL(out, " => ");
@@ -87,7 +87,7 @@ static void json_call(struct view *view, const struct call *call)
 	jsonl_unsigned(out, "depth", call->depth);
 	if (call->goroutine)
 		jsonl_address(out, "goroutine", call->goroutine);
-	if (exit && exit->hit.site->role == SITE_TAIL_CALL)
+	if (call_ends_in_jump(call))
 		jsonl_bool(out, "tail_call", true);
 	json_end(out, "args", "truncated", call->entry.record);
 	json_end(out, "return", "return_truncated", exit);

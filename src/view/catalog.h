@@ -30,6 +30,7 @@ struct catalog {
 	VECTOR(struct place *) by_event, places;
 	struct map functions, probes;
 	struct arena arena;
+	bool has_kernel_returns;
 };
 
 MUST_CHECK struct error *catalog_add(struct catalog *catalog, const struct stream_event *event);

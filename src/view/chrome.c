@@ -111,7 +111,7 @@ static void add_event(struct chrome *chrome, const struct record *first, const s
 		jsonl_string(out, "s", "t");
 	jsonl_open(out, "args", '{');
 	render_arguments(out, STYLE_JSON, &first->hit, ",");
-	if (timed && call->exit.place->site->role == SITE_TAIL_CALL) {
+	if (timed && call_ends_in_jump(call)) {
 		jsonl_bool(out, "tail_call", true);
 	} else if (timed) {
 		jsonl_open(out, "return", '{');

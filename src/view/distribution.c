@@ -22,7 +22,7 @@ static int bucket_index(wide_int value, bool precise)
 	return value < 0 ? -index : index;
 }
 
-static wide_int bucket_middle(int index)
+wide_int bucket_middle(int index)
 {
 	int magnitude = abs(index), shift = magnitude < FINE_COUNT ? 0 : magnitude / FINE_COUNT - 1;
 	wide_int width = (wide_int)1 << shift;

@@ -23,6 +23,8 @@ struct distribution {
 MUST_CHECK bool distribution_add(struct distribution *distribution, wide_int value, bool precise);
 void distribution_clear(struct distribution *distribution);
 
+wide_int bucket_middle(int index);
+
 /* By nearest rank. The distribution must not be empty. */
 wide_int distribution_percentile(const struct distribution *distribution, unsigned int percent);
 

@@ -169,6 +169,18 @@ static void json_profile(const struct profile *profile, struct strbuf *out)
 	jsonl_close(out, ']');
 }
 
+static void json_durations(const struct distribution *values, struct strbuf *out)
+{
+	jsonl_open(out, "durations", '[');
+	VECTOR_FOREACH(bucket, &values->buckets) {
+		jsonl_open(out, NULL, '[');
+		jsonl_unsigned(out, NULL, bucket_middle(bucket->index));
+		jsonl_unsigned(out, NULL, bucket->count);
+		jsonl_close(out, ']');
+	}
+	jsonl_close(out, ']');
+}
+
 static struct error *json_latency(const struct html *html, struct strbuf *out)
 {
 	AUTO_VECTOR struct row_vector rows = {};
@@ -178,6 +190,7 @@ static struct error *json_latency(const struct html *html, struct strbuf *out)
 	VECTOR_FOREACH(row, &rows) {
 		jsonl_open(out, NULL, '{');
 		tally_row_json(&html->latency, *row, out);
+		json_durations(&(*row)->values, out);
 		jsonl_close(out, '}');
 	}
 	jsonl_close(out, ']');

@@ -1,5 +1,8 @@
 /* The sink in front of every view: it filters hits, and pairs them into calls. */
+#include <inttypes.h>
+
 #include "base/clock.h"
+#include "base/text.h"
 #include "view/filter.h"
 #include "view/pairing.h"
 
@@ -21,6 +24,8 @@ struct pipeline {
 	struct view *view;
 	const struct view_operations *operations;
 	uint64_t hits, passed; /* an entry passes the filter only when its call has */
+	uint64_t tail_calls;
+	const char *tail_caller; /* the first */
 	bool saw_stack;
 };
 
@@ -74,7 +79,11 @@ static struct error *pipeline_kernel_filter(struct sink *sink, const struct stre
 	struct pipeline *pipeline = (struct pipeline *)sink;
 
 	/* Pairing must see both ends of every call, also of those that are then left out. */
-	if (pipeline->filter && !pipeline->view->wants_calls)
+	if (pipeline->view->wants_calls)
+		return NULL;
+	/* So must stacks, to find the return addresses that the kernel has replaced. */
+	if (pipeline->filter &&
+	    !(pipeline->settings.collects_stacks && pipeline->catalog.has_kernel_returns))
 		filter_for_kernel(pipeline->filter, event->event, text);
 	return strbuf_check(text);
 }
@@ -96,6 +105,8 @@ static struct error *deliver_call(void *context, const struct call *call)
 	if (passes && pipeline->filter)
 		pipeline->passed += (call->entry.record && !by_entry) + (call->exit.record != NULL);
 	pipeline->view->unmatched += passes && !matched;
+	if (passes && matched && !by_entry && call_ends_in_jump(call) && !pipeline->tail_calls++)
+		pipeline->tail_caller = call->entry.place->site->name;
 	if (least && !(matched && call_duration(call) > least))
 		passes = false;
 	if (passes || call->announced)
@@ -174,6 +185,12 @@ static void explain_gaps(const struct pipeline *pipeline, const struct summary *
 		       "%s was slow: writing took %.1f s, during which events were not read; "
 		       "-o FILE keeps up better",
 		       pipeline->outlet.file.name, (double)pipeline->outlet.waited / NS_PER_SECOND);
+	if (pipeline->tail_calls)
+		notify(settings->notifier, NOTICE_WARNING,
+		       "%" PRIu64
+		       " call%s (the first of %s) ended in a tail call, and the time after "
+		       "that jump is left out; probe the function that it goes to, or the caller",
+		       pipeline->tail_calls, plural(pipeline->tail_calls), pipeline->tail_caller);
 	if (!settings->live && settings->collects_stacks && pipeline->hits && !pipeline->saw_stack)
 		notify(settings->notifier, NOTICE_WARNING,
 		       "the recording has no stacks: make it with --stack to see callers");

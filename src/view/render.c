@@ -147,23 +147,36 @@ void render_cut_arguments(struct strbuf *out, const char *key, const struct hit 
 		jsonl_close(out, ']');
 }
 
+static void put_escaped(struct strbuf *out, const char *text)
+{
+	escape_terminal(out, text, strlen(text));
+}
+
+static void render_file_offset(struct strbuf *out, const struct frame *frame)
+{
+	if (!frame->mapping_limit)
+		return;
+	strbuf_putc(out, '+');
+	strbuf_hex(out, frame->address - frame->mapping_start + frame->mapping_offset);
+}
+
 static void render_frame_text(struct strbuf *out, const struct frame *frame)
 {
-	const char *function = frame->function ?: "?";
-
 	strbuf_putc(out, '\t');
 	strbuf_hex(out, frame->address);
 	strbuf_putc(out, ' ');
-	escape_terminal(out, function, strlen(function));
+	put_escaped(out, frame->function ?: "?");
 	if (frame->source) {
 		PUT_LITERAL(out, " at ");
-		escape_terminal(out, frame->source, strlen(frame->source));
+		put_escaped(out, frame->source);
 		strbuf_putc(out, ':');
 		strbuf_unsigned(out, frame->line);
 	}
 	if (frame->file) {
 		PUT_LITERAL(out, " (");
-		escape_terminal(out, frame->file, strlen(frame->file));
+		put_escaped(out, frame->file);
+		if (!frame->function)
+			render_file_offset(out, frame);
 		strbuf_putc(out, ')');
 	}
 	strbuf_putc(out, '\n');
@@ -246,7 +259,7 @@ void render_probe(struct strbuf *out, enum style style, const char *name, const 
 	render_word(out, style, name);
 	if (function && !strstr(name, function)) {
 		PUT_LITERAL(out, " <");
-		escape_terminal(out, function, strlen(function));
+		put_escaped(out, function);
 		strbuf_putc(out, '>');
 	}
 }
@@ -319,8 +332,7 @@ void render_frame_name(struct strbuf *out, const struct frame *frame)
 		strbuf_puts(out, frame->function);
 	} else if (frame->file && frame->mapping_limit) {
 		strbuf_puts(out, path_basename(frame->file));
-		strbuf_putc(out, '+');
-		strbuf_hex(out, frame->address - frame->mapping_start + frame->mapping_offset);
+		render_file_offset(out, frame);
 	} else {
 		strbuf_hex(out, frame->address);
 	}

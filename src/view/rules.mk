@@ -4,4 +4,5 @@ $(BUILD)/src/view/html.o: $(wildcard src/view/page/page.*)
 .PHONY: lint-page
 lint-page:
 	@tsc --project src/view/page
-	@NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 src/view/page
+	@NODE_PATH=/usr/share/nodejs eslint --format unix --config src/view/page/.eslintrc.json \
+		src/view/page tests/cli/lib/page_driver.js

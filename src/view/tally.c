@@ -74,10 +74,12 @@ struct error *tally_add_latency(struct tally *tally, const struct call *call)
 	struct row *row;
 
 	TRY(tally_find_row(tally, entry->probe, call_first_end(call), call_second_end(call), &row));
-	if (row && call_is_matched(call))
+	if (row && call_is_matched(call)) {
 		TRY_ALLOC(distribution_add(&row->values, call_duration(call), true));
-	else if (row)
+		row->tail_calls += call_ends_in_jump(call);
+	} else if (row) {
 		row->missing++;
+	}
 	return NULL;
 }
 

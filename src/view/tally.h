@@ -21,8 +21,9 @@ struct row {
 	const struct shown_probe *probe;
 	const char *keys; /* each rendered, and ended by a NUL */
 	size_t keys_size;
-	uint64_t count;	  /* of hits, for TALLY_COUNT */
-	uint64_t missing; /* unmatched calls, or hits with no value to put in the histogram */
+	uint64_t count;	     /* of hits, for TALLY_COUNT */
+	uint64_t missing;    /* unmatched calls, or hits with no value to put in the histogram */
+	uint64_t tail_calls; /* among the timed ones */
 	struct distribution values;
 };
 

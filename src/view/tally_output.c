@@ -78,6 +78,7 @@ void tally_row_json(const struct tally *tally, const struct row *row, struct str
 				    values->count ? statistic_of(values, &statistics[i]) : 0);
 		jsonl_unsigned(out, "unmatched", row->missing);
 		json_number(out, "total_ns", true, values->sum);
+		jsonl_unsigned(out, "tail_calls", row->tail_calls);
 	} else {
 		json_number(out, "min", values->count, values->least);
 		json_number(out, "max", values->count, values->greatest);
@@ -148,6 +149,8 @@ static void add_row(const struct tally *tally, const struct row *row, struct tab
 		table_cell(table, "%" PRIu64, row->missing);
 	}
 	render_probe(&label, STYLE_TEXT, row->probe->name, row->probe->function);
+	if (row->tail_calls)
+		strbuf_printf(&label, " (%" PRIu64 " timed up to a tail call)", row->tail_calls);
 	add_cell(table, &label);
 	for (size_t i = 0; i < tally->key_count; i++, key = next_key(key))
 		table_cell(table, "%s", key);

@@ -52,6 +52,12 @@ static inline const struct sighting *call_second_end(const struct call *call)
 	return call_is_matched(call) ? &call->exit : NULL;
 }
 
+/* Its duration then leaves out the function that it jumped to. */
+static inline bool call_ends_in_jump(const struct call *call)
+{
+	return call->exit.record && call->exit.place->site->role == SITE_TAIL_CALL;
+}
+
 static inline uint64_t call_duration(const struct call *call)
 {
 	uint64_t start = call->entry.record->time, end = call->exit.record->time;

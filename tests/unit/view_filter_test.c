@@ -118,6 +118,25 @@ static void the_kernel_is_given_only_what_it_judges_alike(UNUSED_STATE)
 	}
 }
 
+static void the_kernel_drops_nothing_that_pairing_or_stacks_need(UNUSED_STATE)
+{
+	static const struct view_settings settings[] = {
+		{ .filter = "size > 1", .latency = true },
+		{ .filter = "size > 1", .collects_stacks = true },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(settings); i++) {
+		AUTO_CAPTURE struct capture capture;
+		AUTO_STRBUF struct strbuf text = {};
+
+		assert_ok(capture_open(&capture, &view_tables, settings[i]));
+		assert_ok(capture_start(&capture));
+		assert_ok(capture.sink->operations->kernel_filter(capture.sink, test_event(INNER),
+								  &text));
+		assert_int_equal(text.length, 0);
+	}
+}
+
 #define LOWEST (-4)
 #define NUMBERS 8
 
@@ -182,6 +201,7 @@ int main(void)
 		cmocka_unit_test(filters_mean_what_they_do_in_the_kernel),
 		cmocka_unit_test(bad_filters_say_what_is_wrong),
 		cmocka_unit_test(the_kernel_is_given_only_what_it_judges_alike),
+		cmocka_unit_test(the_kernel_drops_nothing_that_pairing_or_stacks_need),
 		cmocka_unit_test(random_filters_and_their_kernel_text_agree_with_c),
 	};
 

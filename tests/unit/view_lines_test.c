@@ -80,12 +80,13 @@ static void stacks_are_shown_when_asked_for(UNUSED_STATE)
 	const struct step steps[] = { { INNER, .caller = "", .stack_truncated = true }, { INNER } };
 	AUTO_CAPTURE struct capture text, json, plain;
 
-	assert_string_equal(capture_steps(&text, &view_lines,
-					  (struct view_settings){ .stack = true }, steps, 1),
-			    "0.000000 [000] - app 10/10 app:inner size=0\n"
-			    "\t0x5200 inner at app.c:7 (/app)\n\t0x7010 ? (/lib/libx.so)\n\t0x5900 "
-			    "main (/app)\n"
-			    "\t... (cut short)\n");
+	assert_string_equal(
+		capture_steps(&text, &view_lines, (struct view_settings){ .stack = true }, steps,
+			      1),
+		"0.000000 [000] - app 10/10 app:inner size=0\n"
+		"\t0x5200 inner at app.c:7 (/app)\n\t0x7010 ? (/lib/libx.so+0x1010)\n\t0x5900 "
+		"main (/app)\n"
+		"\t... (cut short)\n");
 	capture_steps(&json, &view_lines,
 		      (struct view_settings){ .style = STYLE_JSON, .stack = true }, steps, 2);
 	assert_has(json.output.data,

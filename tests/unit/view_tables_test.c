@@ -75,7 +75,8 @@ static void latency_counts_what_it_cannot_pair(UNUSED_STATE)
 	assert_has(capture_steps(&json, &view_tables, settings, steps, COUNT_OF(steps)),
 		   "{\"type\":\"latency\",\"event\":\"app:inner\",\"function\":\"inner\",\"by\":{},"
 		   "\"count\":2,\"min_ns\":100,\"p50_ns\":100,\"p90_ns\":2000,\"p99_ns\":2000,"
-		   "\"max_ns\":2000,\"unmatched\":1,\"total_ns\":2100,\"buckets\":[{\"low\":64,");
+		   "\"max_ns\":2000,\"unmatched\":1,\"total_ns\":2100,\"tail_calls\":0,\"buckets\":"
+		   "[{\"low\":64,");
 	assert_has(json.output.data, "\"count\":0,\"min_ns\":null,\"p50_ns\":null,\"p90_ns\":null,"
 				     "\"p99_ns\":null,\"max_ns\":null,\"unmatched\":1,");
 	settings.style = STYLE_TEXT;

@@ -3,7 +3,6 @@
 
 /**
  * @typedef {{name: string, file: string, source: string}} Frame
- * @typedef {{low: number, high: number, count: number}} Bucket
  * @typedef {{kind: "probe" | "others" | "lost", name: string, total: number, counts: number[]}} Series
  *
  * @typedef {object} Latency The times are null when `count` is 0.
@@ -17,7 +16,8 @@
  * @property {?number} p90_ns
  * @property {?number} p99_ns
  * @property {?number} max_ns
- * @property {Bucket[]} buckets
+ * @property {number} tail_calls
+ * @property {[number, number][]} durations Each is a time and a count, in order.
  *
  * @typedef {object} SlowCall
  * @property {number} start_ns
@@ -55,8 +55,9 @@
 
 const ROW_HEIGHT = 20;
 const NARROWEST_FRAME = 0.001;
+const NARROWEST_LABEL = 0.025;
 const LATENCIES_AT_ONCE = 20;
-const MOST_AXIS_LABELS = 10;
+const BARS_PER_DECADE = 16;
 const FILE_HUES = [32, 205, 140, 52, 8, 175, 85, 230];
 const FLAME_HELP = "Callers are above what they call; width is the number of calls. Click to zoom.";
 const NO_RETURNS = "No call was timed. Record with --latency to time calls.";
@@ -202,7 +203,7 @@ class FlameGraph {
 		let shade = 0;
 		for (let i = 0; i < node.name.length; i++)
 			shade = (shade * 31 + node.name.charCodeAt(i)) % 997;
-		return `hsl(${this.hues.get(node.file)} 78% ${70 + shade % 12}%)`;
+		return `hsl(${(this.hues.get(node.file) || 0) + shade % 17 - 8} 78% ${70 + shade % 12}%)`;
 	}
 
 	/**
@@ -217,6 +218,7 @@ class FlameGraph {
 		};
 		frame.title = `${node.name}${node.file && ` in ${node.file}`}: ${this.share(node.count)}`;
 		frame.classList.toggle("above", node.depth < this.zoomed.depth);
+		frame.classList.toggle("narrow", width < NARROWEST_LABEL);
 		frame.classList.toggle("match", this.matches(node));
 		frame.style.left = `${100 * left}%`;
 		frame.style.width = `${100 * width}%`;
@@ -313,26 +315,38 @@ function drawTimeline({ series, slot_ns: slotTime }) {
 		});
 	});
 	const axis = add(area, "div", "", "axis");
-	for (const quarter of [0, 1, 2, 3, 4])
+	for (const quarter of [0, 1, 2, 3])
 		add(axis, "span", quarter ? showTime(totals.length * slotTime * quarter / 4) : "0");
 }
 
 /**
+ * Heights go by the square root of the count, so that a few slow calls still show.
  * @param {HTMLElement} parent
- * @param {Bucket[]} buckets
+ * @param {Latency} row
  */
-function addHistogram(parent, buckets) {
-	const peak = Math.max(...buckets.map(({ count }) => count));
-	const labelEvery = Math.ceil(buckets.length / MOST_AXIS_LABELS);
+function addHistogram(parent, { durations }) {
+	/** @param {number} time */
+	const barOf = (time) => Math.floor(BARS_PER_DECADE * Math.log10(Math.max(time, 1)));
+	const first = Math.floor(barOf(durations[0][0]) / BARS_PER_DECADE);
+	const decades = Math.floor(barOf(durations[durations.length - 1][0]) / BARS_PER_DECADE) - first + 1;
+	/** @type {number[]} */
+	const counts = Array(decades * BARS_PER_DECADE).fill(0);
+	for (const [time, count] of durations)
+		counts[barOf(time) - first * BARS_PER_DECADE] += count;
+
+	const peak = Math.max(...counts);
 	const bars = add(parent, "div", "", "bars");
-	const axis = add(parent, "div", "", "axis");
-	buckets.forEach(({ low, high, count }, index) => {
+	/** @param {number} bar */
+	const edge = (bar) => showTime(10 ** (first + bar / BARS_PER_DECADE));
+	counts.forEach((count, index) => {
 		const bar = add(bars, "div");
-		bar.title = `${showTime(low)} to ${showTime(high)}: ${showCalls(count)}`;
+		bar.title = `${edge(index)} to ${edge(index + 1)}: ${showCalls(count)}`;
 		if (count)
-			add(bar, "div").style.height = `${100 * count / peak}%`;
-		add(axis, "span", index % labelEvery || index + labelEvery > buckets.length ? "" : showTime(low));
+			add(bar, "div").style.height = `${100 * Math.sqrt(count / peak)}%`;
 	});
+	const axis = add(parent, "div", "", "axis");
+	for (let decade = 0; decade < decades; decade++)
+		add(axis, "span", edge(decade * BARS_PER_DECADE));
 }
 
 /** @param {Latency[]} rows */
@@ -352,9 +366,10 @@ function drawLatencies(rows) {
 			p99: showTime(row.p99_ns),
 			max: showTime(row.max_ns),
 			...row.unmatched ? { unmatched: showCount(row.unmatched) } : {},
+			...row.tail_calls ? { "timed up to a tail call": showCount(row.tail_calls) } : {},
 		});
 		if (row.count)
-			addHistogram(card, row.buckets);
+			addHistogram(card, row);
 	}
 	const rest = rows.slice(LATENCIES_AT_ONCE);
 	if (rest.length) {
