@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# Each export, read by the tool that it is for.
+# shellcheck disable=SC2016,SC2154 # $argN is nsprobe's; bats' run sets output and stderr
+
+load lib/common
+load lib/views
+
+WORK='work n=$arg1:s64 text=$arg2:string'
+
+@test "folded stacks count each call once, live and from a recording" {
+	local expected=$'main;run_work;from_left;work 25\nmain;run_work;from_right;work 75'
+	expect 0 nsprobe trace work work%return --format folded -- "$TIMED" work 100
+	assert_equal "$(grep -o '\bmain;run.*' <<<"$output")" "$expected"
+	nsprobe trace work --latency --stack -o run.dat -- "$TIMED" work 100
+	expect 0 nsprobe report run.dat --format folded
+	assert_equal "$(grep -o '\bmain;run.*' <<<"$output")" "$expected"
+}
+
+@test "go tool pprof reads counts, callers, mappings and build IDs" {
+	nsprobe trace work --latency --format pprof -o calls.pprof -- "$TIMED" work 100
+	expect 0 /usr/bin/go tool pprof -top calls.pprof
+	assert_contains "$output" 'Type: calls'
+	assert_matches "$output" $'\n +100 +100% +100% +100 +100%  work'
+	assert_matches "$output" ' 25 25.00%  from_left'
+	expect 0 /usr/bin/go tool pprof -raw calls.pprof
+	assert_matches "$output" "0x[0-9a-f]+000/0x[0-9a-f]+000/0x1000 $TIMED $(readelf -n "$TIMED" | sed -n 's/.*Build ID: //p')"
+}
+
+@test "a Chrome trace has nested slices for calls, and instants without return probes" {
+	expect 0 nsprobe trace 'descend n=$arg1:u8' --latency --format chrome -- "$TIMED" descend 1
+	assert_equal "$(jq -c '.traceEvents | map(select(.ph == "X")) | [map([.name, .args.n]),
+		.[1].ts < .[0].ts, .[0].ts + .[0].dur < .[1].ts + .[1].dur]' <<<"$output")" \
+		'[[["descend",0],["descend",1]],true,true]'
+	expect 0 nsprobe trace "$WORK" --format chrome -- "$TIMED" work 5
+	assert_equal "$(jq -c '.traceEvents | map(.ph + " " + (.args.name // .name))' <<<"$output")" \
+		'["M timed","M timed","i work","i work","i work","i work","i work"]'
+}
+
+@test "the page zooms and searches in Chromium, and hostile names stay text" {
+	local hostile='</script><img/src=x/onerror=document.title=1><!--'
+	objcopy --strip-debug --redefine-sym "from_left=$hostile" "$TIMED" '<svg>'
+	nsprobe trace "$WORK" --format html -o page.html -- './<svg>' work 40
+	{ cat page.html && echo '<script>' && cat "$BATS_TEST_DIRNAME/lib/page_driver.js" && echo '</script>'; } >driven.html
+	# Root cannot use Chromium's sandbox; the network namespace shows that the page needs none.
+	HOME=$PWD unshare --net chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile \
+		--dump-dom "file://$PWD/driven.html" 2>chromium.log 3>&- |
+		sed -n 's/.*SEEN \([A-Za-z0-9+/=]*\)<.*/\1/p' | base64 -d >seen.json
+
+	seen() {
+		jq -c --arg hostile "$hostile" "$1" seen.json
+	}
+	assert_equal "$(seen '[.foreign, (.title | endswith("/<svg>"))]')" '[0,true]'
+	assert_equal "$(seen '.initial | [.all, .run_work, .from_right, .[$hostile]]')" '[100,100,75,25]'
+	assert_equal "$(seen .found)" '["matched: 30 calls, 75.0%","from_right"]'
+	assert_equal "$(seen '.zoomed | [.from_right, .work, .[$hostile]]')" '[100,100,null]'
+	assert_equal "$(seen '.reset == .initial')" true
+	assert_equal "$(seen '[.figures[:3], .legend, .latencies, .bars > 0]')" \
+		'[["40","80","0"],["work 40"],["work"],true]'
+	assert_equal "$(seen '.slowest | [length, (map(select(contains("text=\"</script><img src=x"))) | length)]')" '[40,8]'
+}
