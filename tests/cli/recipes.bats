@@ -1,0 +1,98 @@
+#!/usr/bin/env bats
+# Runs the commands of Documentation/recipes.md on Debian's programs, each in a container.
+# shellcheck disable=SC2154 # the libraries set recorder and container_pid
+
+load lib/common
+load lib/containers
+load lib/views
+
+recipe() { # HEADING: the command under it
+	sed -n "/^## $1/,\$p" "$NSPROBE_SOURCE/Documentation/recipes.md" | grep -m 1 '^nsprobe '
+}
+
+start_recipe() { # COMMAND
+	eval "start_recording run ${1#nsprobe }"
+}
+
+# The recipes show the offsets of one build, and how to find them in another.
+first_offset() { # FILE FUNCTION
+	objdump -d --disassemble="$2" "$1" | grep -m 1 -oP 'mov +\K0x\w+(?=\(%rdi)'
+}
+
+start_sqlite() {
+	rootfs_create root /usr/bin/sqlite3
+	mkfifo input
+	container_start --stdin input db root /sqlite3 -batch
+	echo "select 'ready';" >input
+	wait_for_text db.log ready
+}
+
+query() {
+	printf '%s\n' 'select 6 * 7;' \
+		'with recursive n(i) as (values(1) union all select i + 1 from n limit 1000000) select max(i) from n;' >input
+	wait_for_text db.log 1000000
+	stop_recording
+}
+
+@test "which queries does this sqlite3 run" {
+	start_sqlite
+	start_recipe "$(recipe 'Which queries')"
+	query
+	assert_equal "$(grep -c ' db sqlite3 .*:sqlite3_prepare_v2 sql="select 6 \* 7;"$' run.out)" 1
+	assert_equal "$(grep -c 'sql="with recursive' run.out)" 1
+}
+
+@test "which of those queries are slow" {
+	local command
+	start_sqlite
+	command=$(recipe 'Which of those')
+	start_recipe "${command/0xf8/$(first_offset root/lib64/libsqlite3.so.0 sqlite3_sql)}"
+	query
+	assert_matches "$(grep 'sqlite3_step  "with recursive' run.out)" '^ +2 +[0-9.]+m?s '
+	assert_matches "$(grep 'sqlite3_step  "select 6' run.out)" '^ +2 '
+}
+
+@test "which commands does this redis-server spend its time on" {
+	rootfs_create root /usr/bin/redis-server
+	container_start cache root /redis-server --port 0 --unixsocket /tmp/socket --save '' \
+		--enable-debug-command yes
+	wait_for_text cache.log 'eady to accept'
+	local command
+	command=$(recipe 'Which commands')
+	start_recipe "${command/0x50/$(first_offset root/redis-server echoCommand)}"
+	redis-cli -s root/tmp/socket -r 7 set key value
+	redis-cli -s root/tmp/socket -r 3 get key
+	redis-cli -s root/tmp/socket debug sleep 0.05
+	stop_recording
+	assert_equal "$(awk '$9 == "probe_redis:call" { print $NF, $1, $8 }' run.out | sort | xargs)" \
+		'debug 1 0 get 3 0 set 7 0'
+	assert_matches "$(grep -m 1 '"debug"$' run.out)" '^ +1 +[0-9.]+m?s '
+}
+
+@test "who allocates the large blocks" {
+	rootfs_create root "$TIMED"
+	mkfifo input
+	container_start --stdin input app root /timed wait 0 blocks 10
+	wait_until grep -q libc "/proc/$container_pid/maps"
+	start_recipe "$(recipe 'Who allocates')"
+	echo >input
+	wait "$recorder"
+	assert_equal "$(grep probe_libc run.out)" \
+		'probe_libc:malloc caller=run_blocks: 5 values of size, min 4194304, max 4194304, sum 20971520'
+}
+
+@test "what does this process hand to SSL_write" {
+	rootfs_create root /usr/bin/openssl
+	openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout key -out certificate 2>/dev/null
+	mkfifo input quiet
+	spawn openssl s_server -unix root/tmp/socket -key key -cert certificate -naccept 1 <>quiet >server.log 2>&1
+	wait_until test -S root/tmp/socket
+	container_start --stdin input client root /openssl s_client -unix /tmp/socket -brief
+	wait_for_text client.log 'CONNECTION ESTABLISHED'
+	start_recipe "$(recipe 'What does')"
+	echo 'GET /secret' >input
+	wait_for_text server.log 'GET /secret'
+	stop_recording
+	assert_matches "$(<run.out)" ' client openssl [0-9/]+ probe_libssl:SSL_write size=12 data="GET /secret\\n'
+	assert_equal "$(wc -l <run.out)" 1
+}
