@@ -135,9 +135,10 @@ capabilities that the sidecar lacks.
 It opens each event for each thread of the target and each CPU, so that the kernel
 patches no other process. New threads and children inherit the events and miss nothing.
 
-A process that joins from outside, as with *runc exec*, is attached within 100 ms, and at
-once with CAP_PERFMON. So is one that runs a set-user-ID program, which sheds its
-events. It may have made calls by then, so the summary counts such latecomers. Without
+A process that joins from outside, as with *runc exec*, is attached within 100 ms, and
+sooner with CAP_PERFMON. So is one that runs a set-user-ID program, which sheds its
+events. It may have made calls by then, so the summary counts such latecomers, the
+runtime's own helpers among them. Without
 CAP_PERFMON, one that ends within those 100 ms can go unnoticed. *--engine tracefs*
 misses none of them.
 

@@ -235,7 +235,6 @@ static struct error *sweep(struct perf_coverage *coverage, bool *attached)
 	size_t settled_looks = 0;
 
 	TRY(process_list(&all));
-	wait = (monotonic_ns() - start) * SWEEP_COST_FACTOR;
 	TRY(lineage_catch_up(coverage));
 	coverage->sweep_is_due = false;
 	VECTOR_FOREACH(pid, &all) {
@@ -248,6 +247,10 @@ static struct error *sweep(struct perf_coverage *coverage, bool *attached)
 	}
 	coverage->lost_track &= coverage->sweep_is_due;
 	forget_unlisted(coverage, start);
+	/* Where the kernel reports each setns, sweeps are only a safety net. */
+	wait = coverage->attachments->tasks->reports_namespaces
+		       ? LONGEST_SWEEP_WAIT
+		       : (monotonic_ns() - start) * SWEEP_COST_FACTOR;
 	if (wait < SHORTEST_WAIT)
 		wait = SHORTEST_WAIT;
 	coverage->next_sweep = start + (wait < LONGEST_SWEEP_WAIT ? wait : LONGEST_SWEEP_WAIT);
