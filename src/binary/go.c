@@ -10,15 +10,16 @@
 
 #define BUILD_INFO_MAGIC "\xff Go buildinf:"
 #define BUILD_INFO_SIZE 32
+#define BUILD_INFO_RELEASE_OFFSET 16
 
 /* In the runtime's moduledata, which starts with a pointer to the table: the word for `text`. */
 #define MODULE_TEXT_WORD 22
 
 struct go_program {
 	bool is_go, has_table;
-	bool uses_registers;
+	bool uses_registers, knows_convention;
 	struct go_table table;
-	uint64_t table_address;
+	uint64_t table_address, build_info_address;
 };
 
 static const struct attachment_type go_attachment = { free };
@@ -60,10 +61,11 @@ static struct error *examine_build_info(struct binary *binary, uint64_t address,
 {
 	(void)binary;
 	go->is_go = address % 16 == 0 && rest.size >= BUILD_INFO_SIZE;
+	go->build_info_address = address;
 	return NULL;
 }
 
-/* Any two entries that agree with their records show that the magic number is no accident. */
+/* A first and a last entry that can be read show that the magic number is no accident. */
 static struct error *examine_table(struct binary *binary, uint64_t address, struct bytes rest,
 				   struct go_program *go)
 {
@@ -169,17 +171,41 @@ static struct error *find_text_start(struct binary *binary, struct go_program *g
 	return NULL;
 }
 
-/* Go 1.16 and 1.17 share a table format; the routine that spills registers came with 1.17. */
-static bool passes_in_registers(enum arch arch, const struct go_program *go)
+/* Before Go 1.18, the build information points at a string such as "go1.17.8". */
+static struct error *read_old_release(struct binary *binary, struct go_program *go,
+				      struct bytes *out)
 {
-	const char spill[] = "spillArgs";
+	uint64_t header = 0, text = 0;
+	struct bytes section;
 
-	if (arch == ARCH_X86_32)
-		return false;
-	if (!go->has_table || go->table.format == GO_TABLE_1_18)
-		return true;
-	return arch == ARCH_X86_64 && go->table.format == GO_TABLE_1_16 && go->table.names.size &&
-	       memmem(go->table.names.data, go->table.names.size, spill, sizeof(spill));
+	if (!go->build_info_address)
+		TRY(binary_section(binary, ".go.buildinfo", &section, &go->build_info_address));
+	TRY(read_pointer(binary, go->build_info_address + BUILD_INFO_RELEASE_OFFSET, &header));
+	TRY(read_pointer(binary, header, &text));
+	return binary_read_exactly(binary, text, strlen("go1.17"), out);
+}
+
+/* Registers came with Go 1.17 on x86-64, whose table is that of 1.16, and with 1.18 on arm64. */
+static struct error *settle_convention(struct binary *binary, struct go_program *go)
+{
+	AUTO(error_free) struct error *error = NULL;
+	enum arch arch = binary_arch(binary);
+	struct bytes release = {};
+
+	go->uses_registers =
+		arch != ARCH_X86_32 && (!go->has_table || go->table.format == GO_TABLE_1_18);
+	go->knows_convention = go->has_table;
+	if (arch != ARCH_X86_64 || !go->has_table || go->table.format != GO_TABLE_1_16)
+		return NULL;
+	error = read_old_release(binary, go, &release);
+	if (error && error->kind == ERROR_NO_MEMORY)
+		return TAKE(error);
+	go->uses_registers =
+		!error && release.data && memcmp(release.data, "go1.17", release.size) == 0;
+	go->knows_convention =
+		go->uses_registers ||
+		(!error && release.data && memcmp(release.data, "go1.16", release.size) == 0);
+	return NULL;
 }
 
 static struct error *read_program(struct binary *binary, struct go_program *go)
@@ -195,8 +221,7 @@ static struct error *read_program(struct binary *binary, struct go_program *go)
 				    examine_magic, go, &go->has_table));
 	if (go->has_table && go->table.format == GO_TABLE_1_18 && !go->table.text_start)
 		TRY(find_text_start(binary, go));
-	go->uses_registers = passes_in_registers(binary_arch(binary), go);
-	return NULL;
+	return settle_convention(binary, go);
 }
 
 static struct error *go_program(struct binary *binary, const struct go_program **out)
@@ -294,12 +319,13 @@ static struct error *classify(struct binary *binary, uint64_t address, enum conv
 
 	TRY(go_program(binary, &go));
 	*convention = go->uses_registers ? CONVENTION_GO_REGISTERS : CONVENTION_GO_STACK;
-	*certain = go->has_table || !go->is_go;
+	*certain = go->knows_convention;
 	/* With no table to tell, all is taken for Go: a return probe would crash that. */
 	if (go->is_go && !go->has_table)
 		return NULL;
 	if (!go->is_go || !go_table_find(&go->table, address, &function) || !function.file_steps) {
 		*convention = CONVENTION_C;
+		*certain = true;
 		return NULL;
 	}
 	if (!go->uses_registers)
@@ -307,12 +333,11 @@ static struct error *classify(struct binary *binary, uint64_t address, enum conv
 	TRY(binary_symbols(binary, &symbols));
 	symbol = symbols_function_at(symbols, function.address);
 	file = go_table_line(&go->table, &function, function.address, &line) ?: "";
-	if (symbol && text_ends_with(symbol->name, ".abi0"))
+	if ((symbol && text_ends_with(symbol->name, ".abi0")) ||
+	    (text_ends_with(file, ".s") && !may_take_registers(function.name)))
 		*convention = CONVENTION_GO_STACK;
-	else if (text_ends_with(file, ".s") && may_take_registers(function.name))
-		*certain = false;
 	else if (text_ends_with(file, ".s"))
-		*convention = CONVENTION_GO_STACK;
+		*certain = false;
 	return NULL;
 }
 

@@ -51,7 +51,7 @@ static bool evaluate(const struct collector *collector, const struct instruction
 		     uint64_t *out)
 {
 	const struct operand *operand = &instruction->operand;
-	int base = operand->base;
+	int8_t base = operand->base;
 
 	if (instruction->operation == OPERATION_ADD && base == NO_REGISTER && !operand->in_memory)
 		base = instruction->reg;

@@ -75,7 +75,7 @@ static bool name_goes_on(const char *text, const char *blank, const char *next)
 {
 	return ends_with_word(text, blank, "operator") || starts_with_word(next, "const") ||
 	       starts_with_word(next, "volatile") || text_after(next, "[clone ") ||
-	       (*next && strchr("&<(", *next));
+	       (*next && strchr("&<({", *next));
 }
 
 /* Past the words with which the demangler names the C++ compiler's own functions. */

@@ -85,6 +85,7 @@ static const char *const points[][2] = {
 	{ "<a::B as c::D<fn() -> u8>>::e", "function=<a::B as c::D<fn() -> u8>>::e" },
 	{ "net/http.(*Server).Serve%return", "glob=net/http.(*Server).Serve | return" },
 	{ "gopkg.in/yaml%2ev2.Marshal", "function=gopkg.in/yaml%2ev2.Marshal" },
+	{ "type..eq.struct { a.b; n int }", "function=type..eq.struct { a.b; n int }" },
 	{ "main.work:3", "function=main.work | line=3" },
 	{ "type:.eq.main.T", "function=type:.eq.main.T" },
 };
