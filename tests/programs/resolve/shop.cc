@@ -61,6 +61,6 @@ int main()
 	cart.add(1);
 	cart.add(2);
 	cart.add("pear");
-	sink = shop::twice(3) + shop::twice(4L) + (cart == cart) + shop::greet("you").size();
+	sink = shop::twice(3) + shop::twice(4L) + (cart == *&cart) + shop::greet("you").size();
 	discard(new shop::Cart);
 }
