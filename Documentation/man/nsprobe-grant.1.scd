@@ -42,9 +42,9 @@ rootless containers, and *record* what root has added for any container.
 
 *--revoke*
 	Put back the modes, groups and mount that the first grant found, which it
-	kept in _/run/nsprobe.grant_, and remove the instances. A member's run that has
-	begun goes on, and keeps its instances: *--revoke* then ends the group's access
-	and fails, and finishes when run again. Probes that members added stay.
+	kept in _/run/nsprobe.grant_, and remove the instances. While a member's run
+	holds one, it changes nothing and fails, as that run could no longer disarm
+	its probes. Probes that members added stay.
 
 *--json*
 	A line for each command: *{"type":"step","command":"*...*"}*.

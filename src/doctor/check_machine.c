@@ -8,7 +8,6 @@
 #include "doctor/doctor.h"
 #include "doctor/system_calls.h"
 #include "kernel/host.h"
-#include "kernel/locks.h"
 #include "kernel/perf_event.h"
 #include "kernel/pool.h"
 #include "probe/notes.h"
@@ -191,17 +190,6 @@ static struct error *check_notes(struct checkup *checkup)
 					"alone");
 }
 
-static unsigned int count_free_leases(const struct tracefs *tracefs, unsigned int size)
-{
-	AUTO_CLOSE int fd = -1;
-	unsigned int count = 0;
-
-	error_free(tracefs_open_file(tracefs, UPROBE_EVENTS, O_RDONLY, &fd));
-	for (unsigned int slot = 1; slot <= size; slot++)
-		count += !lock_is_held(fd, LOCK_FIRST_LEASE + slot);
-	return count;
-}
-
 static struct error *check_instances(struct checkup *checkup)
 {
 	const struct tracefs *tracefs = checkup->tracefs;
@@ -215,7 +203,7 @@ static struct error *check_instances(struct checkup *checkup)
 		return diagnosis_add(checkup->diagnosis, "instances", VERDICT_OK, NULL,
 				     "each run makes its own");
 	if (size && buffer_is_writable(tracefs, prefix)) {
-		idle = count_free_leases(tracefs, size);
+		idle = size - pool_leases(tracefs);
 		checkup->tracefs_engine = idle > 0;
 		return diagnosis_add(
 			checkup->diagnosis, "instances", idle ? VERDICT_OK : VERDICT_LIMITED,

@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "kernel/host.h"
+#include "kernel/leftovers.h"
 #include "kernel/pool.h"
 #include "kernel/tracefs_mount.h"
 #include "probe/notes.h"
@@ -256,7 +257,7 @@ static struct error *load_undo(const struct site_state *state, struct steps *und
 	return error ? error_wrap(error, "cannot use " UNDO_PATH) : NULL;
 }
 
-/* Access ends first, so that a member's run, which keeps its instance, cannot put that off. */
+/* Access ends first, so that no new run takes an instance before it is removed. */
 static struct error *plan_revoke(const struct site_state *state, struct steps *steps)
 {
 	AUTO_CLEAR(steps_clear) struct steps undo = {};
@@ -283,14 +284,21 @@ struct error *grant_revoke(bool dry_run, struct steps *steps)
 
 	TRY(site_state_read(dry_run, &state));
 	TRY(plan_revoke(&state, steps));
-	if (dry_run)
+	if (dry_run || !steps->count)
 		return NULL;
+	/* Without its access, a run could not disarm its probes. */
+	if (pool_leases(state.tracefs))
+		return error_hint(
+			error_new(ERROR_BUSY, "a member is recording, so nothing was revoked"),
+			"end that run first; to find it: pgrep -a nsprobe");
+	leftovers_clear_in_passing(state.tracefs);
 	VECTOR_FOREACH(step, steps) {
 		struct error *error = step_run(step);
 
 		if (error && error->kind == ERROR_BUSY)
-			return error_hint(error, "the group's access has ended, but a run that has "
-						 "begun goes on: end it, and revoke again");
+			return error_hint(error,
+					  "the group's access has ended, but something still "
+					  "reads that instance: end it, and revoke again");
 		TRY(error);
 	}
 	if (unlink(UNDO_PATH) < 0 && errno != ENOENT)

@@ -1,8 +1,10 @@
 #include "kernel/pool.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "kernel/locks.h"
 
 const char *const buffer_controls[] = {
 	"set_event",  "set_event_pid",	"set_event_notrace_pid", "trace_options", "trace_clock",
@@ -33,6 +35,17 @@ unsigned int pool_size(const struct tracefs *tracefs)
 			break;
 	}
 	return size;
+}
+
+unsigned int pool_leases(const struct tracefs *tracefs)
+{
+	AUTO_CLOSE int fd = -1;
+	unsigned int count = 0;
+
+	error_free(tracefs_open_file(tracefs, UPROBE_EVENTS, O_RDONLY, &fd));
+	for (unsigned int slot = pool_size(tracefs); slot > 0; slot--)
+		count += lock_is_held(fd, LOCK_FIRST_LEASE + slot);
+	return count;
 }
 
 struct error *buffer_read(const struct tracefs *tracefs, const char *prefix, const char *file,

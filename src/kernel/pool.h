@@ -24,6 +24,9 @@ void pool_prefix(unsigned int slot, char prefix[BUFFER_PREFIX_SIZE]);
 /* The pool's slots run from 1 to this. */
 unsigned int pool_size(const struct tracefs *tracefs);
 
+/* How many of them runs hold now. */
+unsigned int pool_leases(const struct tracefs *tracefs);
+
 /* These name a buffer by its prefix. */
 MUST_CHECK struct error *buffer_read(const struct tracefs *tracefs, const char *prefix,
 				     const char *file, struct strbuf *out);

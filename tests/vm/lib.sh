@@ -4,6 +4,8 @@
 
 CACHE=${NSPROBE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nsprobe-tests}
 APT_OPTIONS=()
+# With a thread for each CPU, QEMU can run stale code while the kernel patches itself, which panics it.
+export EMULATION=tcg,thread=single
 
 # unpack_packages DIR PACKAGE...
 unpack_packages() {

@@ -129,7 +129,8 @@ make_box() { # DIR
 # start_box USER [UNSHARE_OPTION]: sets $target to the process inside.
 start_box() {
 	make_box box
-	start_target "$1" env LD_LIBRARY_PATH=/opt/lib unshare ${2:+"$2"} -m -p -f chroot box /boxed
+	start_target "$1" env LD_LIBRARY_PATH=/opt/lib unshare ${2:+"$2"} -m -p -f \
+		sh -c 'mount --bind box box && exec chroot box /boxed'
 	target=$(pidof boxed)
 	children="$children $target"
 }

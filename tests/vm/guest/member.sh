@@ -160,11 +160,10 @@ check 'the shell examples work for a member' shell_examples
 
 revoking() {
 	start_recording alice hits trace -x /programs/on_request work
-	refuses 'revoke again' nsprobe grant --revoke
-	refuses 'nsprobe grant GROUP' as bob nsprobe list
+	refuses 'a member is recording' nsprobe grant --revoke
 	stop_recording
-	nsprobe del --stale
 	nsprobe grant --revoke
+	refuses 'nsprobe grant GROUP' as bob nsprobe list
 	equal "$(permissions)" "$(cat /tmp/before)"
 	equal "$(stat -c '%a %g' /run/nsprobe)" '700 0'
 	contains "$(nsprobe grant --revoke 2>&1)" 'nothing was granted'
