@@ -55,9 +55,16 @@ MUST_CHECK struct error *error_ignore(struct error *error, enum error_kind kind)
 			return tried_;                                                             \
 	} while (0)
 
+/* The analyzer ignores returns_nonnull, and would follow paths on which a failure is no error. */
+#ifdef __clang_analyzer__
+#define NOT_NULL(error) ((error) ?: (abort(), (struct error *)NULL))
+#else
+#define NOT_NULL(error) (error)
+#endif
+
 /* For calls that return NULL or false when memory runs out. */
 #define TRY_ALLOC(call)                                                                            \
 	do {                                                                                       \
 		if (!(call))                                                                       \
-			return error_no_memory();                                                  \
+			return NOT_NULL(error_no_memory());                                        \
 	} while (0)
