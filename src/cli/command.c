@@ -6,6 +6,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "cli/complete.h"
 #include "cli/console.h"
 #include "cli/help.h"
 
@@ -13,6 +14,7 @@ struct parser {
 	struct command *command;
 	VECTOR(struct option_group) groups; /* the verb's, the common ones, and a zeroed one */
 	char **next;
+	const struct option_spec *lacking_value;
 };
 
 struct found_option {
@@ -139,6 +141,8 @@ static struct error *apply_option(struct parser *parser, struct found_option opt
 	if (spec->value_name) {
 		const char *value = attached ? attached : *parser->next;
 
+		if (!value)
+			parser->lacking_value = spec;
 		if (!value || !*value)
 			return error_new(ERROR_USAGE, "--%s needs a value: %s", spec->name,
 					 spec->value_name);
@@ -215,6 +219,14 @@ static struct error *show_help(const struct parser *parser)
 	_exit(EXIT_SUCCESS);
 }
 
+static struct error *complete(struct parser *parser)
+{
+	/* A line that is still being typed is often wrong; what was read up to there will do. */
+	error_free(parse_words(parser));
+	TRY(complete_word(parser->command, parser->groups.items, parser->lacking_value));
+	_exit(parser->command->exit_status);
+}
+
 static void parser_clear(struct parser *parser)
 {
 	vector_clear(&parser->groups);
@@ -230,6 +242,8 @@ struct error *command_parse(struct command *command, const struct option_group *
 		TRY_ALLOC(vector_push(&parser.groups, *groups));
 	TRY_ALLOC(vector_push(&parser.groups, (struct option_group){ "General", common, command }));
 	TRY_ALLOC(vector_push(&parser.groups, (struct option_group){}));
+	if (command->completing)
+		return complete(&parser);
 	TRY(parse_words(&parser));
 	return command->help ? show_help(&parser) : NULL;
 }

@@ -40,7 +40,8 @@ struct command {
 	const struct verb *verb;
 	char **words; /* what follows the verb, up to a NULL */
 	struct string_vector operands;
-	char **program; /* what follows "--" for a verb that runs one, or NULL */
+	char **program;		/* what follows "--" for a verb that runs one, or NULL */
+	const char *completing; /* the word that a shell wants completed, or NULL */
 	bool json, verbose, quiet, help;
 	struct notifier notifier;
 	int exit_status; /* used when `run` returns no error */
@@ -55,7 +56,7 @@ struct verb {
 	struct error *(*run)(struct command *command);
 };
 
-/* Reads the words, with --json, -v and -q besides the groups. --help prints and exits. */
+/* Reads the words, with --json, -v and -q besides the groups. --help and completion exit. */
 MUST_CHECK struct error *command_parse(struct command *command, const struct option_group *groups);
 
 /* Wrong usage unless there are between `least` and `most` operands; `what` names one. */
