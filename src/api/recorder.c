@@ -1,0 +1,143 @@
+#include "api/api.h"
+#include "api/callback_sink.h"
+#include "record/session.h"
+
+#define KNOWN_FLAGS (NSPROBE_ALL_PROCESSES | NSPROBE_ENGINE_TRACEFS | NSPROBE_ENGINE_PERF)
+
+struct nsprobe_recorder {
+	struct tracefs *tracefs;
+	struct claim *claim;
+	struct event_list events;
+	struct sink *sink;
+	struct session_options session_options;
+	struct session *session;
+	struct nsprobe_summary summary;
+	bool finished;
+};
+
+DEFINE_AUTO(struct nsprobe_recorder *, nsprobe_recorder_close)
+
+static struct error *read_options(const struct nsprobe_record_options *theirs,
+				  struct nsprobe_record_options *options)
+{
+	TRY(import_options(theirs, options, sizeof(*options)));
+	TRY(check_flags(options->flags, KNOWN_FLAGS));
+	if (!options->on_event)
+		return error_new(ERROR_USAGE, "on_event is not set");
+	if ((options->flags & NSPROBE_ENGINE_TRACEFS) && (options->flags & NSPROBE_ENGINE_PERF))
+		return error_new(ERROR_USAGE, "set the flag of only one engine");
+	return NULL;
+}
+
+static enum engine_choice engine_of(uint64_t flags)
+{
+	if (flags & NSPROBE_ENGINE_PERF)
+		return ENGINE_PERF;
+	return flags & NSPROBE_ENGINE_TRACEFS ? ENGINE_TRACEFS : ENGINE_AUTO;
+}
+
+static struct error *get_events(struct nsprobe_recorder *recorder, struct nsprobe_probes *probes)
+{
+	AUTO_CLEAR(arena_clear) struct arena arena = {};
+	AUTO_VECTOR struct string_vector names = {};
+
+	TRY(installed_event_names(probes, &arena, &names));
+	/* Loading checks them again: the file may have changed since they were installed. */
+	if (names.count)
+		return installed_load(recorder->tracefs, names.items, names.count,
+				      &recorder->events);
+	return install_temporary(recorder->claim, &probes->set, 1, &recorder->events);
+}
+
+static struct error *open_recorder(struct nsprobe_probes *probes,
+				   const struct nsprobe_record_options *theirs,
+				   struct nsprobe_recorder **out)
+{
+	AUTO(nsprobe_recorder_close)
+	struct nsprobe_recorder *recorder = calloc(1, sizeof(*recorder));
+	const struct notifier *notifier = &probes->target->notifier;
+	const struct target_id *target = target_id(probes->target->target);
+	struct nsprobe_record_options options;
+
+	*out = NULL;
+	TRY_ALLOC(recorder);
+	TRY(read_options(theirs, &options));
+	TRY(tracefs_open(notifier, &recorder->tracefs));
+	TRY(claim_open(recorder->tracefs, &recorder->claim));
+	TRY(get_events(recorder, probes));
+	TRY(callback_sink_open(&options, &recorder->sink));
+	recorder->session_options = (struct session_options){
+		.claim = recorder->claim,
+		.engine = engine_of(options.flags),
+		.buffer_size = options.buffer_size,
+		.notifier = notifier,
+	};
+	TRY(session_open(&recorder->session_options, recorder->sink, &recorder->session));
+
+	/* An installed event may have other targets too. */
+	struct session_scope scope = { .targets = target, .target_count = 1 };
+
+	if ((options.flags & NSPROBE_ALL_PROCESSES) || target->kind == TARGET_CALLER)
+		scope = (struct session_scope){ .all_processes = true };
+	TRY(session_arm(recorder->session, recorder->events.items, recorder->events.count, &scope));
+	*out = TAKE(recorder);
+	return NULL;
+}
+
+struct nsprobe_error *nsprobe_recorder_open(struct nsprobe_probes *probes,
+					    const struct nsprobe_record_options *options,
+					    struct nsprobe_recorder **recorder)
+{
+	return publish_error(open_recorder(probes, options, recorder));
+}
+
+static struct error *already_finished(void)
+{
+	return error_new(ERROR_USAGE, "the recorder has finished");
+}
+
+struct nsprobe_error *nsprobe_recorder_poll(struct nsprobe_recorder *recorder, bool *target_ended)
+{
+	enum session_state state = SESSION_RUNNING;
+	struct error *error = recorder->finished ? already_finished()
+						 : session_step(recorder->session, NULL, 0, &state);
+
+	if (target_ended)
+		*target_ended = state == SESSION_TARGETS_GONE;
+	return publish_error(error);
+}
+
+struct nsprobe_error *nsprobe_recorder_finish(struct nsprobe_recorder *recorder,
+					      const struct nsprobe_summary **summary)
+{
+	struct error *error =
+		recorder->finished ? already_finished() : session_finish(recorder->session);
+	const struct summary *totals = session_summary(recorder->session);
+
+	recorder->finished = true;
+	recorder->summary = (struct nsprobe_summary){
+		.events = totals->events,
+		.lost = totals->lost + totals->unreadable,
+		.unplaced = totals->unplaced,
+		.late_processes = totals->late_processes,
+	};
+	if (summary)
+		*summary = &recorder->summary;
+	return publish_error(error);
+}
+
+void nsprobe_recorder_close(struct nsprobe_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	if (recorder->session)
+		session_close(recorder->session);
+	if (recorder->sink)
+		sink_destroy(recorder->sink);
+	if (recorder->claim)
+		claim_close(recorder->claim);
+	event_list_clear(&recorder->events);
+	if (recorder->tracefs)
+		tracefs_close(recorder->tracefs);
+	free(recorder);
+}
