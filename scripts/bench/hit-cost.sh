@@ -3,7 +3,7 @@
 # shellcheck source=scripts/bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-CALLS=200000
+CALLS=100000
 group=bench$$
 instance=$TRACEFS/instances/$group
 gcc -O2 -fcf-protection=none -o app "$PROGRAMS/hit_cost.c"
@@ -28,12 +28,13 @@ with_no_reader() { # SERIES FUNCTION
 	echo >"$instance/set_event"
 }
 
-for ((round = 0; round < ROUNDS + 2; round++)); do
+for ((round = 0; round < 3 * ROUNDS; round++)); do
 	for function in stepped emulated; do
 		with_nsprobe "$function.nsprobe" $function
 		with_perf "$function.perf" $function
 	done
 	with_nsprobe stepped.exact stepped --exact
+	with_nsprobe emulated.tracefs emulated --engine=tracefs
 	with_no_reader emulated.unread emulated
 done
 
@@ -45,6 +46,7 @@ ratio 'perf record against nsprobe' stepped.perf stepped.nsprobe 'at least 3'
 
 heading "The same, when its entry is already emulated"
 show 'nsprobe trace' emulated.nsprobe ns
+show 'nsprobe trace --engine tracefs' emulated.tracefs ns
 show 'perf record' emulated.perf ns
 show 'the probe on, with no reader' emulated.unread ns
 ratio 'nsprobe against perf record' emulated.nsprobe emulated.perf 'at most 1'

@@ -99,8 +99,11 @@ int main(int count, char **words)
 		outer(1);
 		execv(words[2], words + 2);
 	} else if (strcmp(way, "repeat") == 0) {
-		for (long left = strtol(words[2], NULL, 10); left > 0; left--)
+		for (long left = strtol(words[2], NULL, 10); left > 0; left--) {
 			qsort(pair, 2, sizeof(pair[0]), compare);
+			if (left % 500 == 0)
+				usleep(20000); /* or perf record could not write them all out */
+		}
 	} else {
 		while (strcmp(way, "wait") == 0 && getchar() != '\n' && !feof(stdin))
 			continue;
