@@ -52,10 +52,10 @@ choose_run() { # sets $words
 }
 
 run_and_kill() {
-	local pid status
+	local pid status log=err.$BASHPID
 	while is_time_left; do
 		choose_run
-		"$NSPROBE" "${words[@]}" >/dev/null 2>"err.$BASHPID" 3>&- &
+		"$NSPROBE" "${words[@]}" >/dev/null 2>"$log" 3>&- &
 		pid=$!
 		pick 30 200 999
 		nap "$picked"
@@ -64,6 +64,7 @@ run_and_kill() {
 		status=0
 		wait "$pid" || status=$?
 		echo "${words[0]} $picked $status" >>runs
+		((status != 1)) || grep '^nsprobe' "$log" | tail -n 1 >>failures
 		# It may fail, as when its container has just gone, but must not crash.
 		case $status in
 		0 | 1 | $((128 + $(kill -l "$picked")))) ;;
@@ -121,6 +122,7 @@ is_waiting_again() {
 	local seed=${SOAK_SEED:-$RANDOM} job jobs=() steady code before idle_descriptors
 	name=$(unique_name)
 	mkdir bin
+	touch failures
 	cp "$NSPROBE" bin/
 	NSPROBE=$PWD/bin/nsprobe PATH=$PWD/bin:$PATH
 	build_caller
@@ -149,6 +151,7 @@ is_waiting_again() {
 	done
 	echo "# seed $seed: $(wc -l <runs) runs, $(grep -c 'KILL 137' runs) of them killed," \
 		"$(grep -c ' 0$' runs) ended cleanly; $(wc -l <restarts) containers" >&3
+	sed -E "s/$name/NAME/g; s/[0-9]+/N/g" failures | sort | uniq -c | sort -rn | sed 's/^/#/' >&3
 
 	assert_equal "$(cat harm crashes 2>/dev/null)" ''
 	wait_until is_waiting_again
