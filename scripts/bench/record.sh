@@ -29,18 +29,18 @@ note() { # SERIES HITS SEEN
 }
 
 run_nsprobe() { # SERIES ENGINE HITS
-	nsprobe trace -q --engine "$2" -x ./loop "$spec" -- ./load "$3" >out.txt 2>log
+	measure "$1-whole" nsprobe trace -q --engine "$2" -x ./loop "$spec" -- ./load "$3" >out.txt 2>log
 	require_equal "lines from nsprobe's $2 engine" "$(grep -vc '^#' out.txt)" "$3"
 	note "$1" "$3" "$3"
 }
 
 run_perf() {
-	perf record -q -e "$event" -o out.data -- ./load "$hits"
+	measure perf-record-whole perf record -q -e "$event" -o out.data -- ./load "$hits"
 	note perf-record "$hits" "$(perf report -i out.data --stats 2>/dev/null | awk '/SAMPLE events/ { print $3; exit }')"
 }
 
 run_bpftrace() {
-	bpftrace -q -o out.txt -e "uprobe:$PWD/loop:work { printf(\"n=%lu\\n\", arg0); }" \
+	measure bpftrace-whole bpftrace -q -o out.txt -e "uprobe:$PWD/loop:work { printf(\"n=%lu\\n\", arg0); }" \
 		-c "/bin/sh ./load $hits" 2>log
 	note bpftrace "$hits" "$(grep -c '^n=' out.txt)"
 }
@@ -57,19 +57,23 @@ run_nsprobe long-tracefs tracefs $((10 * hits))
 run_nsprobe long-perf perf $((10 * hits))
 
 show_all() { # SUFFIX UNIT
-	show "nsprobe, tracefs engine" "tracefs.$1" "$2"
-	show "nsprobe, perf engine" "perf.$1" "$2"
-	show "nsprobe, tracefs engine, 10 million hits" "long-tracefs.$1" "$2"
-	show "nsprobe, perf engine, 10 million hits" "long-perf.$1" "$2"
-	show "perf record (binary, not text)" "perf-record.$1" "$2"
-	show "bpftrace printf" "bpftrace.$1" "$2"
+	show "nsprobe, tracefs engine" "tracefs$1" "$2"
+	show "nsprobe, perf engine" "perf$1" "$2"
+	show "nsprobe, tracefs engine, 10 million hits" "long-tracefs$1" "$2"
+	show "nsprobe, perf engine, 10 million hits" "long-perf$1" "$2"
+	show "perf record (binary, not text)" "perf-record$1" "$2"
+	show "bpftrace printf" "bpftrace$1" "$2"
 }
 
 heading "1 million hits flat out, to a file: share lost (goal: none)"
-show_all lost %
+show_all .lost %
 heading "Resident memory while recording, rings aside (goal: at most 20 MB)"
-show_all mb MB
+show_all .mb MB
 ratio "perf record over nsprobe" perf-record.mb perf.mb "5 or more"
 ratio "bpftrace over nsprobe" bpftrace.mb perf.mb "5 or more"
+heading "Peak resident memory from start to exit"
+show_all -whole.mb MB
+ratio "perf record over nsprobe" perf-record-whole.mb perf-whole.mb "5 or more"
+ratio "bpftrace over nsprobe" bpftrace-whole.mb perf-whole.mb "5 or more"
 heading "The recorder's CPU time for each hit"
-show_all ns ns
+show_all .ns ns

@@ -137,6 +137,9 @@ static struct error *record_until_the_end(struct live_run *run, struct follower 
 {
 	struct pollfd watched[] = { { signals_fd(), POLLIN }, { output_pipe(run) } };
 
+	/* An end that came while the probes were being armed still gets its summary. */
+	if (has_armed_batch(run) && !run->workload.pid)
+		TRY(begin_recording(run));
 	while (!signals_received() && !watched[1].revents && !workload_has_ended(&run->workload)) {
 		if (run->recording.follow)
 			TRY(follower_tend(follower, run));
@@ -173,10 +176,10 @@ static void state_totals(const struct live_run *run)
 		       summary->unplaced, summary->unplaced == 1 ? " was" : "s were");
 	if (summary->late_processes)
 		notify(notifier, NOTICE_WARNING,
-		       "%" PRIu64
-		       " process%s joined late, and hits of its first moments may be missing; "
-		       "--engine tracefs misses none",
-		       summary->late_processes, summary->late_processes == 1 ? "" : "es");
+		       "%" PRIu64 " %s first moments may be missing; --engine tracefs misses none",
+		       summary->late_processes,
+		       summary->late_processes == 1 ? "process joined late, and hits of its"
+						    : "processes joined late, and hits of their");
 }
 
 static struct error *ignore_closed_pipe(struct error *error, bool *closed)
@@ -185,6 +188,14 @@ static struct error *ignore_closed_pipe(struct error *error, bool *closed)
 		return error;
 	*closed = true;
 	error_free(error);
+	return NULL;
+}
+
+static struct error *end_before_recording(const struct live_run *run)
+{
+	if (run->workload.pid)
+		return error_new(ERROR_FAILED, "ended before %s was started", run->workload.name);
+	state_totals(run);
 	return NULL;
 }
 
@@ -198,7 +209,7 @@ static struct error *record(struct live_run *run, enum session_state *state)
 	error = ignore_closed_pipe(record_until_the_end(run, &follower, state), &closed);
 	/* A run that never began must not replace the output file. */
 	if (!run->is_recording)
-		return TAKE(error);
+		return error ? TAKE(error) : end_before_recording(run);
 	if (run->workload.pid && signals_received() && !signals_came_from_terminal())
 		kill(run->workload.pid, signals_received());
 	late_error = ignore_closed_pipe(session_finish(run->session), &closed);

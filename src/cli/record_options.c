@@ -12,7 +12,6 @@ static struct error *choose_reader(void *settings, const char *value)
 	if (strcmp(value, "raw") != 0 && strcmp(value, "text") != 0)
 		return error_new(ERROR_USAGE, "--reader takes raw or text, not '%s'", value);
 	options->reader = strcmp(value, "raw") == 0 ? READER_RAW : READER_TEXT;
-	options->reader_was_given = true;
 	return NULL;
 }
 
@@ -35,10 +34,10 @@ const struct option_spec record_option_specs[] = {
 
 struct error *record_options_settle(struct record_options *options)
 {
-	if (options->reader_was_given && options->engine == ENGINE_PERF)
+	if (options->reader != READER_AUTO && options->engine == ENGINE_PERF)
 		return error_new(ERROR_USAGE,
 				 "--reader is for the tracefs engine, not --engine perf");
-	if (options->reader_was_given)
+	if (options->reader != READER_AUTO)
 		options->engine = ENGINE_TRACEFS;
 	if (options->buffer_size &&
 	    (options->buffer_size < SMALLEST_BUFFER || options->buffer_size > LARGEST_BUFFER))

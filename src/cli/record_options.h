@@ -8,7 +8,6 @@ struct record_options {
 	bool all_processes, follow;
 	enum engine_choice engine;
 	enum reader_choice reader;
-	bool reader_was_given;
 	uint64_t buffer_size, duration, max_events;
 };
 

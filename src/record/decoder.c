@@ -89,16 +89,48 @@ static struct error *lay_out_fields(struct decoder *decoder, size_t next)
 	return NULL;
 }
 
+static struct error *assume_field(struct event_format *format, const char *name, uint32_t size)
+{
+	struct format_field field = { arena_strdup(&format->arena, name), .size = size };
+
+	TRY_ALLOC(field.name && vector_push(format, field));
+	return NULL;
+}
+
+/* For text, names and sizes are enough, and the definition has fixed those. */
+static struct error *assume_format(const struct event *event, struct event_format *format)
+{
+	const struct site *site = &event->sites[0];
+	bool is_return = site->role == SITE_KERNEL_RETURN;
+	char name[EVENT_FIELD_NAME_SIZE];
+
+	TRY(assume_field(format, is_return ? "__probe_func" : "__probe_ip", sizeof(uint64_t)));
+	if (is_return)
+		TRY(assume_field(format, "__probe_ret_ip", sizeof(uint64_t)));
+	for (size_t i = 0; i < site->argument_count; i++) {
+		struct decoder_field field = field_for(site, i);
+
+		event_field_name(site, i, name);
+		if (is_fetched(&site->arguments[i]))
+			TRY(assume_field(format, name,
+					 field.item_size * decoder_field_items(&field)));
+	}
+	return event->tagged ? assume_field(format, EVENT_SITE_FIELD, sizeof(uint32_t)) : NULL;
+}
+
 static struct error *lay_out(struct decoder *decoder)
 {
 	const struct event *event = decoder->event->event;
 	size_t most_arguments = 0;
 
-	TRY(event_format_parse(decoder->event->format, &decoder->format));
+	if (!event->site_count)
+		return mismatch();
+	TRY(decoder->event->format ? event_format_parse(decoder->event->format, &decoder->format)
+				   : assume_format(event, &decoder->format));
 	decoder->return_address = event_format_find(&decoder->format, "__probe_ret_ip");
 	decoder->address = event_format_find(
 		&decoder->format, decoder->return_address.size ? "__probe_func" : "__probe_ip");
-	if (!decoder->address.size || !event->site_count)
+	if (!decoder->address.size)
 		return mismatch();
 	TRY(lay_out_fields(decoder, decoder->return_address.size ? 2 : 1));
 

@@ -6,7 +6,10 @@
 
 struct decoder;
 
-/* Reads the event's format once. ERROR_BAD_DATA if it does not fit the sites' arguments. */
+/*
+ * Reads the event's format once. ERROR_BAD_DATA if it does not fit the sites' arguments. An event
+ * with no format can be decoded only from text.
+ */
 MUST_CHECK struct error *decoder_open(const struct stream_event *event, struct decoder **out);
 void decoder_close(struct decoder *decoder);
 DEFINE_AUTO(struct decoder *, decoder_close)

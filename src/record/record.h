@@ -35,7 +35,7 @@ struct stream_event {
 	size_t index; /* counts up from 0, for tables of a sink's own */
 	const struct event *event;
 	unsigned int id;    /* the kernel's, which starts each payload */
-	const char *format; /* the text of its tracefs format file */
+	const char *format; /* the text of its tracefs format file; NULL for the text reader */
 };
 
 /* What the kernel took of a thread's stack. The stack stage makes frames of it. */

@@ -15,9 +15,11 @@ enum engine_choice {
 	ENGINE_PERF,
 };
 
+/* The last two imply the tracefs engine. */
 enum reader_choice {
+	READER_AUTO,
 	READER_RAW,
-	READER_TEXT, /* implies the tracefs engine */
+	READER_TEXT,
 };
 
 /* All that it points to is borrowed, and must outlive the session. */

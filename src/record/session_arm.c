@@ -10,6 +10,11 @@ static struct error *describe(struct session *session, struct arming *arming,
 	stream->index = session->event_count++;
 	if (engine->describe)
 		return engine->describe(arming->engine, stream);
+	/* Text names its events, so it needs no file that a new event may keep from this user. */
+	if (session->options.reader == READER_TEXT) {
+		stream->id = stream->index + 1;
+		return NULL;
+	}
 	TRY(tracefs_event_format(claim_tracefs(session->options.claim), stream->event->group,
 				 stream->event->name, &format, &stream->id));
 	TRY_ALLOC(stream->format = arena_strdup(&arming->arena, strbuf_text(&format)));

@@ -164,6 +164,23 @@ static struct error *fall_back(struct session *session, struct arming *arming, b
 	return TAKE(first);
 }
 
+/* Where a site has opened tracefs with chmod, the formats of new events are still root's alone. */
+static struct error *choose_reader(struct session *session, const struct arming *arming)
+{
+	struct session_options *options = &session->options;
+	AUTO(error_free) struct error *error = NULL;
+
+	if (options->reader == READER_TEXT || arming->needs_breakpoints)
+		return NULL;
+	error = tracefs_check_new_files_readable(claim_tracefs(options->claim));
+	if (!error || error->kind == ERROR_NO_MEMORY || options->engine == ENGINE_PERF ||
+	    options->reader == READER_RAW)
+		return TAKE(error);
+	notify(options->notifier, NOTICE_INFO, "using the slower text reader: %s", error->message);
+	options->reader = READER_TEXT;
+	return NULL;
+}
+
 struct error *session_start_engine(struct session *session, struct arming *arming)
 {
 	enum engine_choice choice = session->options.engine;
@@ -171,9 +188,10 @@ struct error *session_start_engine(struct session *session, struct arming *armin
 	bool prefers_perf = !arming->is_wide || !in_initial_pid_namespace();
 	struct error *error;
 
+	TRY(choose_reader(session, arming));
 	if (choice == ENGINE_PERF || arming->needs_breakpoints)
 		return start_perf(session, arming);
-	if (choice == ENGINE_TRACEFS || session->options.reader == READER_TEXT)
+	if (choice == ENGINE_TRACEFS || session->options.reader != READER_AUTO)
 		return start_tracefs(session, arming);
 	error = (prefers_perf ? start_perf : start_tracefs)(session, arming);
 	return error ? fall_back(session, arming, prefers_perf, error) : NULL;

@@ -67,11 +67,14 @@ static struct error *prepare_stacks(struct tracefs_engine *engine)
 	AUTO_CLEAR(event_format_clear) struct event_format format = {};
 	AUTO_STRBUF struct strbuf text = {};
 
+	TRY(instance_set_option(engine->reading.instance, "userstacktrace", true));
+	if (engine->reading.text)
+		return NULL;
 	TRY(tracefs_event_format(claim_tracefs(engine->settings.claim), "ftrace", "user_stack",
 				 &text, &engine->reading.stack_event_id));
 	TRY(event_format_parse(strbuf_text(&text), &format));
 	engine->reading.stack_offset = event_format_find(&format, "caller").offset;
-	return instance_set_option(engine->reading.instance, "userstacktrace", true);
+	return NULL;
 }
 
 static struct error *list_threads(const struct target_id *target, struct pid_vector *tids)

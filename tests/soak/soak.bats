@@ -62,7 +62,7 @@ run_and_kill() {
 		pick KILL KILL TERM HUP
 		kill "-$picked" "$pid" 2>/dev/null || true
 		status=0
-		wait "$pid" || status=$?
+		wait "$pid" 2>/dev/null || status=$?
 		echo "${words[0]} $picked $status" >>runs
 		((status != 1)) || grep '^nsprobe' "$log" | tail -n 1 >>failures
 		# It may fail, as when its container has just gone, but must not crash.
@@ -110,8 +110,11 @@ code_of() { # PID: a checksum of the code that it has mapped from files
 	done <"/proc/$1/maps" | sha256sum
 }
 
+# The least of several counts, since it opens files for a moment as it looks for containers.
 descriptor_count() { # PID
-	find "/proc/$1/fd" -mindepth 1 | wc -l
+	for _ in {1..20}; do
+		find "/proc/$1/fd" -mindepth 1 2>/dev/null | wc -l
+	done | sort -n | head -n 1
 }
 
 is_waiting_again() {
@@ -143,7 +146,7 @@ is_waiting_again() {
 
 	deadline=$((SECONDS + ${SOAK_SECONDS:-60}))
 	for job in 'churn churn1' 'churn churn2' add_and_delete run_and_kill{,,,}; do
-		(RANDOM=$((seed + ${#jobs[@]})) && $job) 3>&- &
+		(RANDOM=$((seed + ${#jobs[@]})) && $job) 3>&- 2>>jobs.log &
 		jobs+=($!)
 	done
 	for job in "${jobs[@]}"; do
