@@ -51,7 +51,7 @@ static void follow(struct object *object, struct type target)
 		object->variable = pointer.target;
 		object->offset = pointer.term.addend;
 	} else if (pointer.kind == STORAGE_MEMORY ? !term_load(&object->place.term)
-						  : pointer.shift != 0) {
+						  : pointer.shift || pointer.is_one_bit) {
 		object->place = storage_none(storage_out_of_reach);
 	} else if (pointer.kind == STORAGE_VALUE) {
 		object->place.kind = STORAGE_MEMORY;
@@ -169,7 +169,9 @@ static void read_number(const struct object *object, struct reading *out)
 		return give_up(out, storage.why);
 	if (storage.kind == STORAGE_MEMORY && !term_load(&storage.term))
 		return give_up(out, storage_out_of_reach);
-	if (storage.term.addend || shift + width > 64 ||
+	if (storage.is_one_bit)
+		width = 1;
+	if ((storage.is_one_bit && (object->bit_width || object->type.kind == TYPE_SIGNED || type->kind == VALUE_SIGNED)) || storage.term.addend || shift + width > 64 ||
 	    (storage.term.fetch.base == FETCH_ELF_ADDRESS && !storage.term.fetch.load_count))
 		return give_up(out, storage_out_of_reach);
 	out->value.fetch = storage.term.fetch;

@@ -83,10 +83,22 @@ bool global_walk_next(struct global_walk *walk)
 	return true;
 }
 
+/* libdw 0.188 looks for these in the wrong file. The section's padding covers a cut-off one. */
+static bool follow_to_shared_file(struct debug_info *info, Dwarf_Attribute *attribute, Dwarf_Die *out)
+{
+	uint64_t offset = 0;
+
+	memcpy(&offset, attribute->valp, attribute->form == DW_FORM_ref_sup4 ? 4 : 8);
+	return (info->shared_image && dwarf_offdie(info->shared_image->dwarf, offset, out)) ||
+	       debug_corrupt(info, "a reference leads nowhere");
+}
+
 bool die_follow(struct debug_info *info, Dwarf_Attribute *attribute, Dwarf_Die *out)
 {
 	if (!attribute || !debug_step(info))
 		return false;
+	if (attribute->form == DW_FORM_ref_sup4 || attribute->form == DW_FORM_ref_sup8)
+		return follow_to_shared_file(info, attribute, out);
 	if (dwarf_formref_die(attribute, out))
 		return debug_load_entry(info, out);
 	/* A package keeps its units of types apart, where they are not looked for. */

@@ -261,10 +261,7 @@ static uint64_t converted_bits(struct evaluation *evaluation, const Dwarf_Op *op
 	    !die_number(info, &type, DW_AT_byte_size, &size) ||
 	    (encoding != DW_ATE_signed && encoding != DW_ATE_unsigned))
 		return 0;
-	/* clang's truth value: one bit, which calling conventions widen to a byte. */
-	if (!size && evaluation->moment->address == evaluation->moment->function->entry)
-		return 8;
-	return size * 8;
+	return size ? size * 8 : 1; /* clang gives a truth value the size 0 */
 }
 
 static bool is_number(const Dwarf_Op *op, uint64_t *value)
@@ -276,24 +273,26 @@ static bool is_number(const Dwarf_Op *op, uint64_t *value)
 
 /* Leaves out the last operations of a value where they only select bits, which the kernel can do.
  */
-static size_t trim_selection(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count,
-			     unsigned int *shift)
+static size_t trim_selection(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count, struct storage *out)
 {
 	while (count >= 2 && evaluation->moment->function) {
 		const Dwarf_Op *last = &ops[count - 1];
-		uint64_t number, wanted = evaluation->wanted_bits;
+		uint64_t number = 0, kept = 0;
 		bool has_number = count >= 3 && is_number(last - 1, &number);
 
-		if ((last->atom == DW_OP_convert || last->atom == DW_OP_GNU_convert) &&
-		    converted_bits(evaluation, last) >= wanted) {
-			count--;
-		} else if (has_number && last->atom == DW_OP_and &&
-			   (!~number || (uint64_t)__builtin_ctzll(~number) >= wanted)) {
+		if (last->atom == DW_OP_convert || last->atom == DW_OP_GNU_convert)
+			kept = converted_bits(evaluation, last);
+		else if (has_number && last->atom == DW_OP_and && !(number & (number + 1)))
+			kept = __builtin_popcountll(number);
+		if (kept == 1 && !out->shift) {
+			out->is_one_bit = true;
+			evaluation->wanted_bits = 1;
+		}
+		if (kept >= evaluation->wanted_bits) {
+			count -= last->atom == DW_OP_and ? 2 : 1;
+		} else if (has_number && last->atom == DW_OP_shr && number < 64 && number + evaluation->wanted_bits <= 64) {
 			count -= 2;
-		} else if (has_number && last->atom == DW_OP_shr && number < 64 &&
-			   number + wanted <= 64) {
-			count -= 2;
-			*shift += number;
+			out->shift += number;
 			evaluation->wanted_bits += number;
 		} else {
 			break;
@@ -304,7 +303,7 @@ static size_t trim_selection(struct evaluation *evaluation, const Dwarf_Op *ops,
 
 static struct storage evaluate(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count)
 {
-	unsigned int shift = 0;
+	struct storage storage = {};
 
 	if (!count)
 		return storage_none(storage_optimised_out);
@@ -317,7 +316,7 @@ static struct storage evaluate(struct evaluation *evaluation, const Dwarf_Op *op
 	if (count == 1 && (last == DW_OP_implicit_pointer || last == DW_OP_GNU_implicit_pointer))
 		return implicit_pointer(evaluation, ops);
 	if (is_value) {
-		count = trim_selection(evaluation, ops, count - 1, &shift);
+		count = trim_selection(evaluation, ops, count - 1, &storage);
 	} else if (count == 1 && register_named_by(ops) != NO_REGISTER) {
 		done = push_register(evaluation, register_named_by(ops), 0);
 		is_value = true;
@@ -327,8 +326,9 @@ static struct storage evaluate(struct evaluation *evaluation, const Dwarf_Op *op
 		done = run(evaluation, &ops[i], is_value && i == count - 1);
 	if (!done || !evaluation->depth)
 		return storage_none(evaluation->why ?: storage_out_of_reach);
-	return (struct storage){ is_value ? STORAGE_VALUE : STORAGE_MEMORY,
-				 evaluation->stack[evaluation->depth - 1], shift };
+	storage.kind = is_value ? STORAGE_VALUE : STORAGE_MEMORY;
+	storage.term = evaluation->stack[evaluation->depth - 1];
+	return storage;
 }
 
 static struct storage part_of(const struct moment *moment, struct storage whole, uint64_t offset,
@@ -344,7 +344,7 @@ static struct storage part_of(const struct moment *moment, struct storage whole,
 		return whole;
 	if (is_constant(&whole.term))
 		width = sizeof(uint64_t);
-	if (offset >= width || size > width - offset ||
+	if ((offset && whole.is_one_bit) || offset >= width || size > width - offset ||
 	    whole.shift + (offset + size) * 8 > width * 8)
 		return storage_none(storage_out_of_reach);
 	whole.shift += offset * 8;

@@ -34,6 +34,7 @@ struct storage {
 	enum storage_kind kind;
 	struct term term;
 	unsigned int shift;
+	bool is_one_bit; /* the bits above it are not part of the value */
 	Dwarf_Die target;
 	const char *why; /* goes after "NAME is " */
 };

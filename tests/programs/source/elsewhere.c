@@ -32,3 +32,8 @@ struct secret *find_secret(void)
 	sink = twice((int)opaque(50));
 	return &secret;
 }
+
+int total(void)
+{
+	return shared_total;
+}
