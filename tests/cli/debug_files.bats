@@ -168,23 +168,25 @@ start_container() {
 }
 
 server_has() { # PATH
-	debuginfod-find debuginfo "$1" >/dev/null 2>&1 || { rm -rf "$DEBUGINFOD_CACHE_PATH" && false; }
+	# The client remembers a miss.
+	rm -rf "$DEBUGINFOD_CACHE_PATH"
+	debuginfod-find debuginfo "$1" >/dev/null 2>&1
 }
 
 # Debian's server listens on every address, so it gets a network that has only loopback.
 with_server() {
 	ip link set lo up
-	export DEBUGINFOD_URLS=http://127.0.0.1:8002 DEBUGINFOD_CACHE_PATH=$PWD/probe-cache
 	debuginfod -F -p 8002 -d :memory: -t 0 -g 0 -c 1 served >server.log 2>&1 3>&- &
 	local server=$! status=0
+	# Only now: the server would pass what it lacks on to itself.
+	export DEBUGINFOD_URLS=http://127.0.0.1:8002 DEBUGINFOD_CACHE_PATH=$PWD/probe-cache
 	if wait_until server_has ./app; then
 		DEBUGINFOD_CACHE_PATH=$PWD/cache
 		script -qec "nsprobe vars -x ./app twice" terminal.out >/dev/null </dev/null || status=1
 		definitions -x ./app >served.out || status=1
 		nsprobe add -n -x ./other twice 2>unknown.err && status=1
 	fi
-	kill "$server"
-	wait "$server"
+	kill -KILL "$server"
 	return "$status"
 }
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
 
@@ -106,8 +107,9 @@ struct error *server_fetch_debug_file(const struct notifier *notifier, struct by
 		return NULL;
 	}
 	if (request.shown_at)
-		notify(notifier, NOTICE_INFO, "downloaded debug information for %s (%.1f MB)", name,
-		       (double)file->size / MEGABYTE);
+		notify(notifier, NOTICE_INFO,
+		       "downloaded debug information for %s (%" PRIu64 " kB)", name,
+		       file->size / 1000);
 	*out = TAKE(file);
 	return NULL;
 }
