@@ -1,0 +1,63 @@
+nsprobe-vars(1)
+
+# NAME
+
+nsprobe-vars - show the variables that a probe could read, with their types
+
+# SYNOPSIS
+
+*nsprobe vars* [_TARGET_] [*-x* _FILE_] [_OPTION_]... _POINT_...
+
+# DESCRIPTION
+
+For each place that a probe on _POINT_ would go to, lists the parameters and the locals
+in reach: the type, the name, and where the value is or why it cannot be had. Each
+inlined copy of a function is a place of its own. At a *%return*, only globals are in
+reach.
+
+_POINT_ is as in *nsprobe-spec*(7). It needs debug information, and changes nothing.
+*nsprobe-debuginfo*(7) says how each type is read, and which values are out of reach.
+
+# OPTIONS
+
+For _TARGET_ and *-x*, see *nsprobe-targets*(7).
+
+*--externs*
+	Also list the globals that the same source file defines. A spec can read those of
+	other files too.
+
+*--filter* _FILTER_
+	List only the names that match: globs joined by *!*, *&*, *|* and parentheses.
+
+*--range*
+	Also show the ELF addresses at which the compiler keeps each variable.
+
+*--no-inlines*
+	Leave out inlined copies.
+
+*--debug-file* _FILE_, *--symfs* _DIR_, *-s*, *--source* _DIR_
+	Where else debug information is, and the source for a pattern.
+
+*--json*
+	A line for each variable at each place. _kind_ is *parameter*, *local* or
+	*global*. One of _location_ and _reason_ is *null*. *--range* adds _ranges_, each
+	with a _start_ and a _limit_.
+
+```
+{"type":"variable","function":"work","elf_address":"0x1140","inlined":false,"name":"n",
+ "kind":"parameter","data_type":"long int","available":true,"location":"%di","reason":null}
+```
+
+# EXAMPLES
+
+```
+$ nsprobe vars -c web handle
+handle at 0x1340 (/src/app.c:41)
+  parameter  struct request *  request  %di
+  local      size_t            length   optimised out
+$ nsprobe trace -c web 'handle request->path:string'
+```
+
+# SEE ALSO
+
+*nsprobe*(1), *nsprobe-lines*(1), *nsprobe-spec*(7), *nsprobe-debuginfo*(7)
