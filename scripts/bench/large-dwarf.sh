@@ -8,7 +8,7 @@ g++ -O2 -g -DUNIT=unit_1000 -c -o unit.o "$PROGRAMS/source/heavy.cc"
 for ((unit = 1000; unit < 1070; unit++)); do
 	LC_ALL=C sed "s/unit_1000/unit_$unit/g" unit.o >"unit$unit.o"
 done
-g++ -O2 -g -o app unit1*.o -x c "$PROGRAMS/source/values.c" "$PROGRAMS/source/elsewhere.c"
+gcc -O2 -g -o app unit1*.o "$PROGRAMS"/source/{values,elsewhere}.c -lstdc++
 dwarf_mb=$(size -A app | awk '/^\.debug/ { sum += $2 } END { print int(sum / 1e6) }')
 require_equal 'at least 100 MB of DWARF' $((dwarf_mb >= 100)) 1
 
