@@ -57,11 +57,11 @@ systemctl enable --now nsprobe-grant@tracing
 
 # WITHOUT GRANT
 
-The mount option *gid=* alone allows reading only. A recursive *chgrp* and
-*chmod g+rwX* of tracefs is enough, with limits: a new instance's files are always
-root's, so one run at a time borrows the top-level buffer, if nothing is enabled
-there. It empties that buffer, and puts its settings back. A *chmod* without the
-*chgrp* is not enough, as only root and the group can read a new event's format.
+The mount option *gid=* alone allows reading only. A recursive *chmod* of tracefs is
+enough, with limits. A new instance's files are always root's, so one run at a
+time borrows the top-level buffer, if nothing is enabled there; it empties that
+buffer, and puts its settings back. And only root and tracefs's group can read a
+new event's format, so for anyone else only the text reader works.
 
 # SEE ALSO
 

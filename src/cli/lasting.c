@@ -91,7 +91,14 @@ struct error *lasting_add(struct command *command, const struct probe_sets *sets
 		return TAKE(error);
 	TRY(warn_of_moved_text(command, sets));
 	TRY(install_whole(tracefs, sets, options, &installation));
-	return print_installation(command, &installation, options->dry_run);
+	error_free(TAKE(error));
+	error = print_installation(command, &installation, options->dry_run);
+	if (!error || options->dry_run)
+		return TAKE(error);
+	/* Failing would tell a script that nothing was added. */
+	notify(&command->notifier, NOTICE_WARNING, "the probes were added, but not shown: %s",
+	       error->message);
+	return NULL;
 }
 
 struct error *lasting_describe(struct command *command, const struct probe_sets *sets)

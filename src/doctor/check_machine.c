@@ -19,7 +19,7 @@
 struct checkup {
 	struct diagnosis *diagnosis;
 	struct tracefs *tracefs; /* NULL if it is out of reach */
-	bool tracefs_engine, perf_engine;
+	bool reads_formats, tracefs_engine, perf_engine;
 };
 
 static void checkup_clear(struct checkup *checkup)
@@ -152,12 +152,17 @@ static struct error *try_open(const struct tracefs *tracefs, const char *path, i
 static struct error *check_reading(struct checkup *checkup)
 {
 	struct error *error = try_open(checkup->tracefs, UPROBE_EVENTS, O_RDONLY)
-				      ?: try_open(checkup->tracefs, "events/header_page", O_RDONLY)
-				      ?: tracefs_check_new_files_readable(checkup->tracefs);
+				      ?: try_open(checkup->tracefs, "events/header_page", O_RDONLY);
 
 	if (error)
 		return diagnosis_add_error(checkup->diagnosis, "read-events", VERDICT_FAILED,
 					   GRANT_FIX, error);
+	error = tracefs_check_new_files_readable(checkup->tracefs);
+	if (error)
+		return diagnosis_add_error(checkup->diagnosis, "read-events", VERDICT_LIMITED,
+					   GRANT_FIX,
+					   error_wrap(error, "only the text reader works"));
+	checkup->reads_formats = true;
 	return diagnosis_add(checkup->diagnosis, "read-events", VERDICT_OK, NULL,
 			     "probes and their formats can be read");
 }
@@ -267,8 +272,7 @@ static struct error *check_return_probes(struct checkup *checkup)
 static struct error *check_engines(struct checkup *checkup)
 {
 	bool tracefs = checkup->tracefs_engine && in_initial_pid_namespace();
-	bool perf = checkup->perf_engine && checkup->tracefs &&
-		    tracefs_allows(checkup->tracefs, "events/header_page", R_OK);
+	bool perf = checkup->perf_engine && checkup->reads_formats;
 
 	if (!tracefs && !perf)
 		return diagnosis_add(checkup->diagnosis, "engines", VERDICT_FAILED,

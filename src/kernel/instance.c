@@ -13,6 +13,7 @@
 
 /* What the kernel takes in one write to set_event. */
 #define LONGEST_EVENT_WORD 127
+#define LARGE_SUBBUFFER_KB 8
 #define DEFAULT_BUFFER_KB "1408"
 
 /* A new instance inherits the top level's options, and a leased one has its last user's. */
@@ -163,9 +164,8 @@ static struct error *find_subbuffer_size(struct instance *instance)
 	AUTO_STRBUF struct strbuf text = {};
 	uint64_t kb;
 
-	TRY(error_ignore(
-		buffer_read(instance->tracefs, instance->prefix, "buffer_subbuf_size_kb", &text),
-		ERROR_NOT_FOUND));
+	TRY(error_ignore(buffer_read(instance->tracefs, instance->prefix, SUBBUFFER_CONTROL, &text),
+			 ERROR_NOT_FOUND));
 	instance->subbuffer_size =
 		parse_u64(strbuf_text(&text), 10, &kb) ? kb * 1024 : (size_t)getpagesize();
 	return NULL;
@@ -326,6 +326,17 @@ struct error *instance_set_filter(struct instance *instance, const char *group, 
 		return error;
 	error_free(error);
 	return error_new(ERROR_USAGE, "the kernel refuses the filter '%s'", filter);
+}
+
+void instance_try_large_records(struct instance *instance)
+{
+	AUTO(error_free) struct error *error = NULL;
+
+	if (instance->subbuffer_size >= LARGE_SUBBUFFER_KB * 1024)
+		return;
+	error = set_number(instance, SUBBUFFER_CONTROL, LARGE_SUBBUFFER_KB);
+	if (!error)
+		instance->subbuffer_size = LARGE_SUBBUFFER_KB * 1024;
 }
 
 struct error *instance_set_buffer_size(struct instance *instance, uint64_t bytes_per_cpu)

@@ -29,6 +29,7 @@ struct event_file {
 struct event {
 	const char *group, *name; /* the kernel's */
 	bool tagged;
+	bool untrusted; /* from another user's note: open nothing that it names. Not stored. */
 	struct event_file file;
 	struct site *sites;
 	size_t site_count;

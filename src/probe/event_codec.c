@@ -1,6 +1,5 @@
 #include "probe/event_codec.h"
 
-#include <errno.h>
 #include <jansson.h>
 #include <stddef.h>
 
@@ -353,6 +352,19 @@ static struct error *decode_site(const json_t *json, struct site *site, struct a
 	return NULL;
 }
 
+/*
+ * When an allocation fails, jansson reports bad syntax or silently drops a byte of a string. A
+ * second reading then disagrees. Gives NULL for what is not JSON.
+ */
+static struct error *parse_json(const char *text, size_t size, json_t **out)
+{
+	AUTO(json_decref) json_t *again = json_loadb(text, size, 0, NULL);
+
+	*out = json_loadb(text, size, 0, NULL);
+	TRY_ALLOC((!*out && !again) || json_equal(*out, again));
+	return NULL;
+}
+
 struct lines {
 	const char *next, *end;
 };
@@ -361,15 +373,11 @@ struct lines {
 static struct error *next_line(struct lines *lines, const char *type, json_t **out)
 {
 	const char *newline = memchr(lines->next, '\n', lines->end - lines->next), *found;
-	json_error_t problem;
 
 	json_decref(TAKE(*out));
 	if (!newline || newline - lines->next > LONGEST_LINE)
 		return error_new(ERROR_BAD_DATA, "the description of an event is cut off");
-	errno = 0;
-	*out = json_loadb(lines->next, newline - lines->next, 0, &problem);
-	/* jansson reports most failed allocations as bad syntax, and drops bytes after some. */
-	TRY_ALLOC(errno != ENOMEM);
+	TRY(parse_json(lines->next, newline - lines->next, out));
 	lines->next = newline + 1;
 	found = json_string_value(json_object_get(*out, "type"));
 	return found && strcmp(found, type) == 0 ? NULL : bad(type);

@@ -186,7 +186,7 @@ static struct error *reach(struct file_checker *checker, const struct event_file
 			   const struct target_id *target, bool trusted, struct reached **out)
 {
 	AUTO_STRBUF struct strbuf key = {};
-	bool added, alive;
+	bool added, alive = false;
 
 	write_target_key(target, &key);
 	strbuf_printf(&key, "%d %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", trusted, file->device,
@@ -253,7 +253,7 @@ static struct error *compare(struct reached *reached, const struct event *event,
 }
 
 struct error *file_checker_check(struct file_checker *checker, const struct event *event,
-				 bool trusted, enum file_state *state)
+				 enum file_state *state)
 {
 	*state = FILE_UNCHECKED;
 	/* Each target counts: one container may have written to its own layer's copy. */
@@ -261,7 +261,7 @@ struct error *file_checker_check(struct file_checker *checker, const struct even
 		struct reached *reached;
 		bool same;
 
-		TRY(reach(checker, &event->file, &event->targets[i], trusted, &reached));
+		TRY(reach(checker, &event->file, &event->targets[i], !event->untrusted, &reached));
 		if (reached->state == FILE_REPLACED && *state == FILE_UNCHECKED)
 			*state = FILE_REPLACED;
 		if (reached->state != FILE_SAME)

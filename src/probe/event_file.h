@@ -32,6 +32,6 @@ void file_checker_clear(struct file_checker *checker);
 MUST_CHECK struct error *file_checker_is_alive(struct file_checker *checker,
 					       const struct target_id *target, bool *alive);
 
-/* For an event that is not `trusted`, it opens and reads nothing, and goes by size and time. */
+/* For an event that is untrusted, it opens and reads nothing, and goes by size and time. */
 MUST_CHECK struct error *file_checker_check(struct file_checker *checker, const struct event *event,
-					    bool trusted, enum file_state *state);
+					    enum file_state *state);

@@ -98,8 +98,7 @@ static struct error *find_existing(struct adding *adding)
 		const struct note *note = installed->note;
 		size_t position;
 
-		if ((note->owner != 0 && note->owner != geteuid()) ||
-		    installed_state_in_kernel(installed) != EVENT_READY)
+		if (note->event.untrusted || installed_state_in_kernel(installed) != EVENT_READY)
 			continue;
 		TRY(event_index_find(&index, &note->event, note->asked_name, &position));
 		if (position != SIZE_MAX && !adding->steps[position].previous &&

@@ -30,11 +30,6 @@ bool note_may_be_removed(const struct note *note)
 	return geteuid() == 0 || note->owner == geteuid();
 }
 
-static bool is_trusted(const struct note *note)
-{
-	return note->owner == 0 || note->owner == geteuid();
-}
-
 static size_t count_own_sites(const struct note *note, const struct listed_event *listed)
 {
 	size_t count = 0;
@@ -52,7 +47,7 @@ static int compare_installed(const void *left, const void *right)
 
 	return strcmp(a->event.group, b->event.group)
 		       ?: strcmp(a->event.name, b->event.name)
-				  ?: COMPARE(is_trusted(b), is_trusted(a))
+				  ?: COMPARE(a->event.untrusted, b->event.untrusted)
 					     ?: COMPARE(a->owner, b->owner);
 }
 
@@ -150,7 +145,7 @@ struct error *inventory_examine(struct inventory *inventory, const struct instal
 	if (out->state != EVENT_READY)
 		return NULL;
 	TRY(inventory_targets_gone(inventory, &note->event, &gone));
-	TRY(file_checker_check(&inventory->checker, &note->event, is_trusted(note), &file));
+	TRY(file_checker_check(&inventory->checker, &note->event, &file));
 	if (file == FILE_CHANGED)
 		out->state = EVENT_FILE_CHANGED;
 	else if (file == FILE_REPLACED)

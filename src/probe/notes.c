@@ -134,6 +134,7 @@ static struct error *read_note(int folder, const char *name, bool private, struc
 	TRY(note_decode(text.data, text.length, out));
 	note = &out->items[out->count - 1];
 	note->owner = facts.st_uid;
+	note->event.untrusted = note->owner != 0 && note->owner != geteuid();
 	note->in_private_folder = private;
 	if (strcmp(file_name(note, expected), name) == 0)
 		return NULL;

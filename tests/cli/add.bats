@@ -108,6 +108,12 @@ define_by_hand() { # EVENT
 	assert_equal "$(kernel_events)$(ls -A /run/nsprobe)" taken
 }
 
+@test "an add whose result cannot be printed does not claim to have failed" {
+	expect 0 sh -c 'nsprobe add -x "$1" work >/dev/full' sh "./$app"
+	assert_contains "$stderr" 'the probes were added'
+	assert_equal "$(kernel_events)" work
+}
+
 @test "the same probe changes nothing, and another under a taken name gets a suffix" {
 	results() {
 		nsprobe add --json "$@" | jq -r '(.event | split(":")[1]) + " " + .result' | paste -sd ' '

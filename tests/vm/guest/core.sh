@@ -1,5 +1,5 @@
 # The main job as root, on this kernel.
-# shellcheck shell=dash disable=SC2016,SC2154
+# shellcheck shell=dash disable=SC2016,SC2119,SC2154
 # shellcheck source=lib.sh
 . /tests/lib.sh
 

@@ -23,6 +23,16 @@ is_as_before() {
 	[ "$(top_level)" = "$(cat before)" ]
 }
 
+chmod_alone() {
+	mount -o remount,gid=0 $TRACEFS
+	chmod -R a+rwX $TRACEFS
+	contains "$(as eve nsprobe doctor)" 'only the text reader works'
+	as eve nsprobe trace --json 'work n=$arg1:s64 text=$arg2:string' 'work%return n=$retval:s64' \
+		-- on_request 2 >hits.out
+	equal "$(values n <hits.out) $(values text <hits.out)" '1 2 2 4 "hello" "hello"'
+	nothing_is_left
+}
+
 recursive_chmod() {
 	chmod -R g+rwX $TRACEFS
 	top_level >before
@@ -40,3 +50,4 @@ recursive_chmod() {
 	nothing_is_left
 }
 check 'a recursive chmod is enough, and the top-level buffer is put back' recursive_chmod
+check 'so is one that opens it to everyone, with no chgrp' chmod_alone
