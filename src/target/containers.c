@@ -13,7 +13,6 @@
 #include "target/runtime_state.h"
 
 #define STATE_LIMIT (16 << 20)
-#define SHORT_ID_LENGTH 12
 
 /* Where runc and crun keep a directory for each container. A * stands for every directory. */
 static const struct {
@@ -123,7 +122,7 @@ static const char *choose_name(struct arena *arena, const struct container_state
 				    state->name_in_pod ? state->name_in_pod : "POD");
 	if (state->name)
 		return state->name;
-	if (strlen(state->id) == 64 && !state->id[strspn(state->id, "0123456789abcdef")])
+	if (is_long_id(state->id))
 		return arena_strndup(arena, state->id, SHORT_ID_LENGTH);
 	return state->id;
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "target/internal.h"
 #include "target/proc.h"
+#include "target/runtime_state.h"
 
 #define LISTED_LIMIT 20
 
@@ -60,13 +61,21 @@ enum match {
 	MATCH_WHOLE,
 };
 
-static enum match match_container(const struct container *container, const char *text)
+static enum match match_container(const struct container *container,
+				  const struct target_selector *selector)
 {
+	const char *text = selector->text;
+
 	if (!strcmp(container->id, text) || !strcmp(container->name, text) ||
 	    (container->other_name && !strcmp(container->other_name, text)))
 		return MATCH_WHOLE;
 	if (container->name_in_pod && !strcmp(container->name_in_pod, text))
 		return MATCH_NAME_IN_POD;
+	if (selector->whole_name)
+		return is_long_id(container->id) && strlen(text) >= SHORT_ID_LENGTH &&
+				       text_after(container->id, text)
+			       ? MATCH_PREFIX
+			       : MATCH_NONE;
 	if (text_after(container->id, text))
 		return MATCH_PREFIX;
 	return !container->sandbox && (text_after(container->name, text) ||
@@ -142,7 +151,7 @@ struct error *containers_choose(const struct container_list *containers,
 		enum match match = MATCH_NONE;
 
 		if (!is_pod)
-			match = match_container(container, selector->text);
+			match = match_container(container, selector);
 		else if (is_in_pod(container, selector->text))
 			match = MATCH_WHOLE;
 		if (match > best) {

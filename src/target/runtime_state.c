@@ -7,6 +7,11 @@
 
 #define LONG_ID_LENGTH 64
 
+bool is_long_id(const char *id)
+{
+	return strlen(id) == LONG_ID_LENGTH && !id[strspn(id, "0123456789abcdef")];
+}
+
 DEFINE_AUTO(json_t *, json_decref)
 
 static struct error *load(const char *text, size_t size, json_t **out)

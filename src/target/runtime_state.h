@@ -31,3 +31,7 @@ MUST_CHECK state_parser parse_conmon_arguments; /* the NUL-separated command lin
 
 /* Finds a runtime's 64-digit ID in a cgroup's path. Leaves `id` alone if there is none. */
 MUST_CHECK state_parser parse_cgroup_path;
+
+/* The engines' IDs are 64 hex digits, which they show cut to 12. */
+#define SHORT_ID_LENGTH 12
+bool is_long_id(const char *id);

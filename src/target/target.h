@@ -20,6 +20,9 @@ enum target_kind {
 struct target_selector {
 	enum target_kind kind;
 	const char *text;
+	/* For waiting: while a container is away, its name must not pass for a prefix of another's.
+	 */
+	bool whole_name;
 };
 
 #define CGROUP_PATH_SIZE 512
