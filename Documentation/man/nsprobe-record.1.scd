@@ -49,8 +49,9 @@ stderr, even with *-q*. A script can wait for it. Only then does _CMD_ start.
 	See ENGINES.
 
 *--reader* *raw*|*text*
-	Read *trace_pipe_raw*, as is the default, or *trace_pipe*. Either implies
-	*--engine tracefs*.
+	Read *trace_pipe_raw* or *trace_pipe*. Either implies *--engine tracefs*.
+	The default is raw, unless the formats of new events cannot be read, as
+	where tracefs was opened with *chmod*(1).
 
 *--buffer-size* _SIZE_
 	The size of each CPU's ring, from 4K to 4G. With tracefs the default is
@@ -128,7 +129,7 @@ after the run has (at once, for *--duration*), it is sent SIGTERM.
 
 If nothing was hit, nsprobe gives the likely reason: the file was not mapped, its
 code was moved to huge pages, the hits came from outside the scope or were filtered
-out, or the function did not run.
+out, the calls were inlined, or nothing ran the function.
 
 # LOST EVENTS
 
@@ -137,6 +138,10 @@ drops some. Each gap is shown where it falls, and events and losses add up to th
 number of hits. With tracefs, a container or namespace as the scope, and busy
 neighbours, the losses include the neighbours' hits: whose they were is lost with
 them.
+
+One loss cannot be counted. Before Linux 6.8, tracefs drops without trace a hit whose
+values take within about 50 bytes of a whole page, as a string of 4,050 bytes does.
+The perf engine does not.
 
 To lose none, give a larger *--buffer-size*, narrow the run with *--filter*, or write
 a recording with *-o*.

@@ -84,14 +84,24 @@ static struct error *suffer_setback(struct follower *follower, struct live_run *
 			vector_push(&follower->setbacks, (struct setback){ *id, monotonic_ns() }));
 		return NULL;
 	}
+	setback->next_try = monotonic_ns() + (monotonic_ns() - setback->since) / 4;
 	if (monotonic_ns() - setback->since < START_UP_NS)
 		return NULL;
 	if (!run->is_recording)
 		return TAKE(error);
-	setback->given_up = true;
+	setback->next_try = UINT64_MAX;
 	notify(&run->command->notifier, NOTICE_WARNING,
 	       "container %s is not traced until it restarts: %s", name_of(id), error->message);
 	return NULL;
+}
+
+/* Between `create` and `start`, a container's first process is its runtime's. */
+static bool is_still_the_runtime(const struct target_id *id)
+{
+	struct process process;
+	AUTO(error_free) struct error *error = process_read(id->pid, &process);
+
+	return !error && (text_after(process.comm, "runc:[") || !strcmp(process.comm, "crun"));
 }
 
 static struct error *arm_target(struct follower *follower, struct live_run *run,
@@ -103,7 +113,8 @@ static struct error *arm_target(struct follower *follower, struct live_run *run,
 	AUTO(error_free) struct error *error = NULL;
 	struct batch *batch;
 
-	if (is_armed(run, id) || (setback && setback->given_up))
+	if (is_armed(run, id) || (setback && monotonic_ns() < setback->next_try) ||
+	    (run->probes_the_executable && is_still_the_runtime(id)))
 		return NULL;
 	error = live_run_arm(run, &(struct target_vector){ &target, 1, 1 });
 	if (position == run->batches.count)

@@ -6,8 +6,7 @@
 /* A container that is there but could not be armed. */
 struct setback {
 	struct target_id target;
-	uint64_t since;
-	bool given_up;
+	uint64_t since, next_try;
 };
 
 /* A zeroed one is ready. */

@@ -27,6 +27,7 @@ struct live_run {
 	struct error *(*supply)(struct live_run *run, const struct target_vector *targets,
 				struct batch *batch);
 	bool events_are_temporary; /* and were defined for the targets, each of which has its own */
+	bool probes_the_executable;
 
 	struct sink *sink;
 	struct workload workload;
@@ -37,7 +38,7 @@ struct live_run {
 	bool is_recording;
 };
 
-/* Call it once the options are parsed and the first six members are set. */
+/* Call it once the options are parsed and the members before `sink` are set. */
 MUST_CHECK struct error *live_run(struct live_run *run);
 void live_run_clear(struct live_run *run);
 

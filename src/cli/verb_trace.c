@@ -90,6 +90,7 @@ static struct error *run_trace(struct command *command)
 	needs = output_needs(&trace.run.output);
 	trace.probes.pair_returns = needs.pair_returns;
 	trace.probes.fetch_caller = needs.stacks;
+	trace.run.probes_the_executable = !trace.probes.file;
 	return live_run(&trace.run);
 }
 

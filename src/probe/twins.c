@@ -2,7 +2,6 @@
 
 #include "probe/event_file.h"
 #include "probe/install.h"
-#include "probe/notes.h"
 
 /* The twins of one target's events on one file. */
 struct family {
@@ -17,7 +16,6 @@ struct family {
 struct twinning {
 	const struct probe_options *options;
 	VECTOR(struct family) families;
-	struct map trusted;   /* the names of events whose notes are the caller's or root's */
 	struct map returning; /* the functions whose returns are probed */
 	struct strbuf key;
 	bool is_many;
@@ -34,39 +32,16 @@ static void twinning_clear(struct twinning *twinning)
 		map_clear(&family->originals);
 	}
 	vector_clear(&twinning->families);
-	map_clear(&twinning->trusted);
 	map_clear(&twinning->returning);
 	strbuf_clear(&twinning->key);
 }
 
-static struct error *make_key(struct strbuf *key, const char *first, const char *second,
-			      uint64_t number)
+static struct error *make_key(struct strbuf *key, const struct site *site)
 {
 	key->length = 0;
-	strbuf_printf(key, "%s:%s %llx", first, second, (unsigned long long)number);
+	strbuf_add(key, &site->named_address, sizeof(site->named_address));
+	strbuf_puts(key, site->name);
 	return strbuf_check(key);
-}
-
-/* Another user's note must not choose which files this run opens, nor where it puts probes. */
-static struct error *find_trusted(struct twinning *twinning, const struct tracefs *tracefs)
-{
-	AUTO_CLEAR(notes_close) struct notes notes = NOTES_INIT;
-	AUTO_CLEAR(note_list_clear) struct note_list list = {};
-	struct strbuf *key = &twinning->key;
-
-	TRY(notes_open(tracefs, &notes));
-	TRY(notes_read(&notes, &list));
-	VECTOR_FOREACH(note, &list) {
-		bool is_first, *is_trusted;
-
-		TRY(make_key(key, note->event.group, note->event.name, 0));
-		is_trusted = map_insert(&twinning->trusted, key->data, key->length, sizeof(bool),
-					&is_first);
-		TRY_ALLOC(is_trusted);
-		*is_trusted =
-			(is_first || *is_trusted) && (!note->owner || note->owner == geteuid());
-	}
-	return NULL;
 }
 
 static struct error *find_returning(struct twinning *twinning, const struct event_list *events)
@@ -83,21 +58,18 @@ static struct error *find_returning(struct twinning *twinning, const struct even
 	return NULL;
 }
 
-static struct error *wants_twin(struct twinning *twinning, const struct event *event, bool *wanted)
+static bool wants_twin(const struct twinning *twinning, const struct event *event)
 {
-	const bool *is_trusted;
+	for (size_t i = 0; i < event->site_count; i++) {
+		uint64_t key[] = { event->file.inode, event->sites[i].function_address };
 
-	TRY(make_key(&twinning->key, event->group, event->name, 0));
-	is_trusted = map_find(&twinning->trusted, twinning->key.data, twinning->key.length);
-	*wanted = is_trusted && *is_trusted;
-	for (const struct site *site = event->sites; site < event->sites + event->site_count;
-	     site++) {
-		uint64_t key[] = { event->file.inode, site->function_address };
-
-		*wanted &= site->role == SITE_ENTRY &&
-			   !map_find(&twinning->returning, key, sizeof(key));
+		if (event->sites[i].role != SITE_ENTRY ||
+		    map_find(&twinning->returning, key, sizeof(key)))
+			return false;
 	}
-	return NULL;
+	/* Another user's note must not choose which files this run opens, nor where it puts probes.
+	 */
+	return !event->untrusted;
 }
 
 static struct error *open_family(struct family *family, const struct probe_options *given)
@@ -171,7 +143,7 @@ static struct error *add_site(struct twinning *twinning, struct family *family,
 		set->options.exact = false;
 	if (original->address != site.address && site.argument_count) {
 		site.argument_count = 0;
-		TRY(make_key(&twinning->key, site.name, "", site.named_address));
+		TRY(make_key(&twinning->key, &site));
 		TRY_ALLOC(noted = map_insert(&family->originals, twinning->key.data,
 					     twinning->key.length, sizeof(*noted), NULL));
 		*noted = original;
@@ -187,7 +159,7 @@ static struct error *restore_arguments(struct twinning *twinning, struct family 
 	const struct site **noted, *original;
 	struct argument *arguments;
 
-	TRY(make_key(&twinning->key, site->name, "", site->named_address));
+	TRY(make_key(&twinning->key, site));
 	noted = map_find(&family->originals, twinning->key.data, twinning->key.length);
 	if (!noted || site->role != SITE_ENTRY)
 		return NULL;
@@ -223,10 +195,9 @@ static struct error *plan_family(struct twinning *twinning, struct family *famil
 static struct error *twin_event(struct twinning *twinning, const struct event *event, bool *twinned)
 {
 	struct family *family = NULL;
-	bool wanted, is_reached = false;
+	bool wanted = wants_twin(twinning, event), is_reached = false;
 
 	*twinned = false;
-	TRY(wants_twin(twinning, event, &wanted));
 	for (size_t i = 0; wanted && i < event->target_count; i++) {
 		TRY(find_family(twinning, event, &event->targets[i], &family));
 		is_reached |= family->set != NULL;
@@ -250,7 +221,6 @@ struct error *install_twins(struct claim *claim, const struct probe_options *opt
 	AUTO_VECTOR VECTOR(struct probe_set *) sets = {};
 	struct event_list replaced = *events;
 
-	TRY(find_trusted(&twinning, claim_tracefs(claim)));
 	TRY(find_returning(&twinning, events));
 	VECTOR_FOREACH(event, events) {
 		bool twinned;

@@ -6,16 +6,9 @@
 #include "record/neighbours.h"
 #include "record/placement.h"
 #include "record/session_state.h"
-#include "target/loaded.h"
+#include "record/silence_file.h"
 
 #define FIRST_SEARCH_INTERVAL_NS (100 * NS_PER_MS)
-
-static bool same_file(const struct armed_event *a, const struct armed_event *b)
-{
-	const struct event_file *first = &a->stream.event->file, *second = &b->stream.event->file;
-
-	return first->inode == second->inode && first->device == second->device;
-}
 
 static bool is_in_scope(const struct armed_event *event, const struct tracked_process *process)
 {
@@ -46,7 +39,7 @@ static void search(struct session *session, bool also_wide)
 			if (events[i].file_was_mapped || (!events[i].targets.count && !also_wide))
 				continue;
 			events[i].file_was_mapped =
-				i && same_file(&events[i], &events[i - 1])
+				i && on_same_file(&events[i], &events[i - 1])
 					? events[i - 1].file_was_mapped
 					: is_mapped_in_scope(session, &events[i]);
 		}
@@ -80,41 +73,6 @@ void session_note_mapping(struct session *session, const struct tracked_process 
 	}
 }
 
-static struct error *find_moved_site(const struct target_id *id, const struct event *event,
-				     const struct site **out)
-{
-	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
-	AUTO_VECTOR struct moved_text_vector moved = {};
-	AUTO(target_close) struct target *target = NULL;
-	AUTO(binary_close) struct binary *binary = NULL;
-
-	TRY(target_reopen(id, NULL, &target));
-	TRY(target_find_binary(target, event->file.path, &file));
-	TRY(binary_open(file.fd, file.path, NULL, &binary));
-	TRY(target_find_moved_text(id, binary, &moved));
-	for (size_t i = 0; i < event->site_count && !*out; i++) {
-		if (moved_text_at(&moved, event->sites[i].address))
-			*out = &event->sites[i];
-	}
-	return NULL;
-}
-
-static bool explain_moved_text(struct session *session, const struct armed_event *armed)
-{
-	const struct site *site = NULL;
-
-	VECTOR_FOREACH(target, &armed->targets)
-		error_free(find_moved_site(&session->tasks.targets.items[*target].id,
-					   armed->stream.event, &site));
-	if (site)
-		notify(session->options.notifier, NOTICE_INFO,
-		       "the target has copied the code of %s to other memory, such as huge pages, "
-		       "where "
-		       "a uprobe never fires; `nsprobe trace` uses hardware breakpoints there",
-		       site->function);
-	return site;
-}
-
 static void explain_wrong_scope(struct session *session, const struct armed_event *armed)
 {
 	const struct event_file *file = &armed->stream.event->file;
@@ -131,32 +89,50 @@ static void explain_wrong_scope(struct session *session, const struct armed_even
 		       others.container_count ? "; in " : "", strbuf_text(&others.containers));
 }
 
-static void explain_file(struct session *session, const struct arming *arming,
-			 const struct armed_event *armed)
+static void explain_idle_code(const struct notifier *notifier, const char *path,
+			      const char *function, const struct file_findings *findings)
 {
-	const struct notifier *notifier = session->options.notifier;
-	const struct event *event = armed->stream.event;
-	const char *function = arming->event_count == 1 && event->site_count == 1
-				       ? event->sites[0].function
-				       : "the probed code";
-
-	if (explain_moved_text(session, armed))
-		return;
-	if (armed->file_was_mapped)
+	if (findings->unprobed_copies)
+		notify(notifier, NOTICE_INFO,
+		       "calls of %s were inlined in %zu place%s, which a probe misses with "
+		       "--no-inlines "
+		       "or %%return, or if it was added without debug information",
+		       findings->inlined_function, findings->unprobed_copies,
+		       plural(findings->unprobed_copies));
+	else if (findings->knows_inlining)
+		notify(notifier, NOTICE_INFO, "%s is mapped, but nothing ran %s", path, function);
+	else
 		notify(notifier, NOTICE_INFO,
 		       "%s is mapped, but %s did not run: either nothing called it, or the calls "
 		       "were "
-		       "inlined (inlined copies are probed where there is debug information, "
-		       "unless "
-		       "--no-inlines is given)",
-		       event->file.path, function);
-	else if (arming->has_command && !session->saw_mappings)
+		       "inlined, and inlined copies are probed only where there is debug "
+		       "information",
+		       path, function);
+}
+
+static void explain_file(struct session *session, const struct arming *arming,
+			 const struct armed_event *armed)
+{
+	struct file_findings findings = silence_examine_file(&session->tasks, arming, armed);
+	const struct notifier *notifier = session->options.notifier;
+	const struct event *event = armed->stream.event;
+	bool is_lone = arming->event_count == 1 && event->site_count == 1;
+	const char *function = is_lone ? event->sites[0].function : "the probed code";
+
+	if (findings.moved_function && !arming->needs_breakpoints) {
 		notify(notifier, NOTICE_INFO,
-		       "the command did not run %s: either it never loaded %s, nothing called the "
-		       "code, "
-		       "or the calls were inlined",
+		       "the target has copied the code of %s to other memory, such as huge pages, "
+		       "where "
+		       "a uprobe never fires; `nsprobe trace` can use hardware breakpoints there",
+		       findings.moved_function);
+		return;
+	}
+	if (armed->file_was_mapped || findings.unprobed_copies)
+		explain_idle_code(notifier, event->file.path, function, &findings);
+	if (!armed->file_was_mapped && arming->has_command && !session->saw_mappings)
+		notify(notifier, NOTICE_INFO, "the command did not run %s, or never loaded %s",
 		       function, event->file.path);
-	else
+	else if (!armed->file_was_mapped)
 		notify(notifier, NOTICE_INFO, "%s was not mapped by any process %s",
 		       event->file.path, armed->targets.count ? "in scope" : "that was seen");
 	explain_wrong_scope(session, armed);
@@ -193,7 +169,7 @@ void session_explain_silence(struct session *session)
 		notify(notifier, NOTICE_INFO, "if the probes were hit, no hit passed the filter");
 	search(session, true);
 	for (size_t i = 0; i < arming->event_count; i++) {
-		if (!i || !same_file(&arming->events[i], &arming->events[i - 1]))
+		if (!i || !on_same_file(&arming->events[i], &arming->events[i - 1]))
 			explain_file(session, arming, &arming->events[i]);
 	}
 }

@@ -39,6 +39,19 @@ bool tracefs_engine_filters_pids(const struct engine_event *events, size_t count
 	return true;
 }
 
+static bool has_strings(const struct engine_event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct site *site = &events[i].stream->event->sites[0];
+
+		for (size_t j = 0; j < site->argument_count; j++) {
+			if (site->arguments[j].type.kind == VALUE_STRING)
+				return true;
+		}
+	}
+	return false;
+}
+
 static struct error *size_rings(struct tracefs_engine *engine)
 {
 	uint64_t size = engine->settings.buffer_size;
@@ -175,6 +188,9 @@ static struct error *arm(struct engine *base, const struct engine_event *events,
 	TRY(instance_set_recording(instance, false));
 	/* Left on, this would hook every context switch of the machine. */
 	TRY(instance_set_option(instance, "record-cmd", false));
+	/* Strings can fill a page, and a record that no sub-buffer holds is dropped uncounted. */
+	if (has_strings(events, count))
+		instance_try_large_records(instance);
 	TRY(size_rings(engine));
 	if (engine->reading.stacks)
 		TRY(prepare_stacks(engine));

@@ -187,7 +187,7 @@ has_events() { # COUNT
 	cp -a image newer
 	export NSPROBE_RUNTIME_ROOTS=$BATS_TEST_TMPDIR/.runc
 	for engine in perf tracefs; do
-		spawn nsprobe trace --follow --engine "$engine" --json -c web -x /app work >run.out 2>run.err
+		spawn nsprobe trace --follow --engine "$engine" --json -c web work >run.out 2>run.err
 		recorder=$spawned
 		wait_for_text run.err 'waiting for container web'
 		start_contained_caller web image

@@ -76,6 +76,16 @@ SAY='say a=$arg1:string n=$arg2:u8 b=$arg3:string'
 	assert_equal "$(events .args <<<"$output")" '{"a":null,"n":null,"b":null}'
 }
 
+@test "a string that nearly fills a page is not dropped" {
+	local long
+	printf -v long '%4070s' ''
+	for way in '--engine perf' '--reader raw' '--reader text'; do
+		# shellcheck disable=SC2086
+		expect 0 nsprobe trace $way --json 'say a=$arg1:string' -- ./app say "$long" - say b -
+		assert_equal "$(events '.args.a | length' <<<"$output" | xargs)" '4070 1'
+	done
+}
+
 @test "each ending signal drains, counts and exits 0" {
 	start_caller app
 	for signal in INT TERM HUP; do
@@ -200,7 +210,12 @@ SAY='say a=$arg1:string n=$arg2:u8 b=$arg3:string'
 	cp app other
 	start_caller app
 	expect 0 nsprobe trace -p "$caller" never -- true
-	assert_contains "$stderr" 'is mapped, but never did not run'
+	assert_contains "$stderr" 'is mapped, but nothing ran never'
+	expect 0 nsprobe trace --no-inlines twice -- ./app twice 1
+	assert_contains "$stderr" 'calls of twice were inlined in 1 place'
+	strip --strip-debug other
+	expect 0 nsprobe trace never -- ./other work 1
+	assert_contains "$stderr" 'either nothing called it, or the calls were inlined'
 	expect 0 nsprobe trace -x other work -- ./app work 1
 	assert_contains "$stderr" 'other was not mapped by any process in scope'
 	expect 0 nsprobe trace -x app work -- ./other work 1

@@ -7,6 +7,7 @@
  *   fork N        the same in a child
  *   orphan N      the same in a grandchild, once its parent has gone
  *   hop N         the same, moving to the next CPU each time
+ *   twice N       work(N) twice, through an inlined function
  *   forever       work() until it is killed
  *   steady        a light mix of these until it is killed, aborting on a wrong result
  *   say A B       say(A, 7, B); "-" is NULL
@@ -47,6 +48,13 @@ __attribute__((noinline)) void say(const char *first, long number, const char *s
 __attribute__((noinline)) void never(void)
 {
 	total = -1;
+}
+
+/* It has a symbol, but its one call is inlined. */
+static inline __attribute__((always_inline, used)) void twice(long number)
+{
+	total += work(number);
+	total += work(number);
 }
 
 static long number_in(const char *word)
@@ -158,6 +166,8 @@ static int obey_simple(const char *command, const char *word)
 		work_often((void *)number_in(word));
 	else if (!strcmp(command, "fork") || !strcmp(command, "orphan"))
 		in_descendant(number_in(word), command[0] == 'o');
+	else if (!strcmp(command, "twice"))
+		twice(number_in(word));
 	else if (!strcmp(command, "hop"))
 		hop(number_in(word));
 	else if (!strcmp(command, "malloc"))
