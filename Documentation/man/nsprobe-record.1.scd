@@ -41,6 +41,7 @@ stderr, even with *-q*. A script can wait for it. Only then does _CMD_ start.
 
 *--duration* _TIME_
 	End this long after the probes were first armed: *500ms*, *10s*, *2m*.
+	With *--follow*, also end if nothing has appeared in that time.
 
 *--max-events* _N_
 	End after exactly _N_ events.
@@ -151,7 +152,8 @@ written stays readable.
 
 # FOLLOWING
 
-*--follow* looks for the named containers 20 times a second, so a container's first
+*--follow* takes a container's whole name, or 12 or more digits of its ID, since a
+prefix could come to match another. It looks 20 times a second, so a container's first
 moments are not traced. *trace* resolves its specs anew each time, so a new image
 works; *record* only moves the scope of the probes that exist. A container that
 cannot be probed is tried for five seconds, in case its entry point has yet to exec

@@ -1,8 +1,7 @@
 #include "cli/follow.h"
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "target/members.h"
+#include "target/proc.h"
 
 #define LOOK_INTERVAL_NS (50 * NS_PER_MS)
 
@@ -22,6 +21,7 @@ struct error *follower_check_targets(const struct target_options *targets)
 
 void follower_clear(struct follower *follower)
 {
+	error_free(follower->first_refusal);
 	vector_clear(&follower->setbacks);
 }
 
@@ -77,11 +77,13 @@ static struct error *suffer_setback(struct follower *follower, struct live_run *
 
 	if (!target_id_is_alive(id))
 		return NULL;
-	if (!follower->next_look || error->kind == ERROR_NO_MEMORY)
+	if (error->kind == ERROR_NO_MEMORY)
 		return TAKE(error);
 	if (!setback) {
 		TRY_ALLOC(
 			vector_push(&follower->setbacks, (struct setback){ *id, monotonic_ns() }));
+		if (!follower->next_look && !follower->first_refusal)
+			follower->first_refusal = TAKE(error);
 		return NULL;
 	}
 	setback->next_try = monotonic_ns() + (monotonic_ns() - setback->since) / 4;
@@ -95,15 +97,6 @@ static struct error *suffer_setback(struct follower *follower, struct live_run *
 	return NULL;
 }
 
-/* Between `create` and `start`, a container's first process is its runtime's. */
-static bool is_still_the_runtime(const struct target_id *id)
-{
-	struct process process;
-	AUTO(error_free) struct error *error = process_read(id->pid, &process);
-
-	return !error && (text_after(process.comm, "runc:[") || !strcmp(process.comm, "crun"));
-}
-
 static struct error *arm_target(struct follower *follower, struct live_run *run,
 				struct target *target, size_t selector)
 {
@@ -114,7 +107,7 @@ static struct error *arm_target(struct follower *follower, struct live_run *run,
 	struct batch *batch;
 
 	if (is_armed(run, id) || (setback && monotonic_ns() < setback->next_try) ||
-	    (run->probes_the_executable && is_still_the_runtime(id)))
+	    (run->probes_the_executable && proc_is_runtime_helper(id->pid)))
 		return NULL;
 	error = live_run_arm(run, &(struct target_vector){ &target, 1, 1 });
 	if (position == run->batches.count)
@@ -132,29 +125,34 @@ static struct error *arm_target(struct follower *follower, struct live_run *run,
 	return NULL;
 }
 
-/* A pod can gain a container at any time. */
-static bool is_complete(const struct live_run *run, size_t selector)
+static bool has_armed_target(const struct live_run *run, size_t selector)
 {
 	VECTOR_FOREACH(batch, &run->batches) {
 		if ((*batch)->armed && (*batch)->selector == selector)
-			return run->targets.items[selector].kind != TARGET_POD;
+			return true;
 	}
 	return false;
 }
 
 static struct error *look_for(struct follower *follower, struct live_run *run, size_t position)
 {
-	const struct target_selector *selector = &run->targets.items[position];
+	struct target_selector selector = run->targets.items[position];
 	AUTO_CLEAR(target_vector_clear) struct target_vector targets = {};
 	const struct notifier *notifier = &run->command->notifier;
+	AUTO(error_free) struct error *refusal = NULL;
 
-	TRY(error_ignore(target_open_all(selector, notifier, &targets), ERROR_NOT_FOUND));
+	/* While the container is away, a prefix of its name could match another's. */
+	selector.whole_name = true;
+	TRY(error_ignore(target_open_all(&selector, notifier, &targets), ERROR_NOT_FOUND));
 	if (!targets.count && !follower->next_look)
 		notify(notifier, NOTICE_INFO, "waiting for %s %s",
-		       selector->kind == TARGET_POD ? "pod" : "container", selector->text);
+		       selector.kind == TARGET_POD ? "pod" : "container", selector.text);
 	VECTOR_FOREACH(target, &targets)
 		TRY(arm_target(follower, run, *target, position));
-	return NULL;
+
+	/* What runs already and cannot be probed at all was most likely mistyped. */
+	refusal = TAKE(follower->first_refusal);
+	return has_armed_target(run, position) ? NULL : TAKE(refusal);
 }
 
 struct error *follower_tend(struct follower *follower, struct live_run *run)
@@ -163,7 +161,8 @@ struct error *follower_tend(struct follower *follower, struct live_run *run)
 		return NULL;
 	TRY(disarm_ended(follower, run));
 	for (size_t i = 0; i < run->targets.count; i++) {
-		if (!is_complete(run, i))
+		/* A pod can gain a container at any time. */
+		if (run->targets.items[i].kind == TARGET_POD || !has_armed_target(run, i))
 			TRY(look_for(follower, run, i));
 	}
 	follower->next_look = monotonic_ns() + LOOK_INTERVAL_NS;

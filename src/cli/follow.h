@@ -13,6 +13,7 @@ struct setback {
 struct follower {
 	uint64_t next_look; /* 0 before the first */
 	VECTOR(struct setback) setbacks;
+	struct error *first_refusal; /* during the first look */
 };
 
 MUST_CHECK struct error *follower_check_targets(const struct target_options *targets);

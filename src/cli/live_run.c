@@ -136,6 +136,7 @@ static struct error *record_until_the_end(struct live_run *run, struct follower 
 					  enum session_state *state)
 {
 	struct pollfd watched[] = { { signals_fd(), POLLIN }, { output_pipe(run) } };
+	uint64_t start = monotonic_ns(), duration = run->recording.duration;
 
 	/* An end that came while the probes were being armed still gets its summary. */
 	if (has_armed_batch(run) && !run->workload.pid)
@@ -145,6 +146,8 @@ static struct error *record_until_the_end(struct live_run *run, struct follower 
 			TRY(follower_tend(follower, run));
 		if (!run->is_recording && has_armed_batch(run))
 			TRY(begin_recording(run));
+		if (!run->is_recording && duration && monotonic_ns() - start >= duration)
+			break;
 		TRY(session_step(run->session, watched, COUNT_OF(watched), state));
 		if (*state == SESSION_TARGETS_GONE && !run->recording.follow)
 			notify(&run->command->notifier, NOTICE_INFO, "the target has ended");

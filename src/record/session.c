@@ -20,6 +20,8 @@
 #define LONGEST_BUSY_LAG_NS (20 * NS_PER_MS)
 #define BUSY_SAMPLES 256
 
+#define SECONDS_TO_DISARM 0.04
+
 /* Between rounds the caller gets to see its signals. */
 #define SAMPLES_PER_ROUND 65536
 
@@ -60,8 +62,15 @@ struct error *session_open(const struct session_options *options, struct sink *s
 
 void session_close(struct session *session)
 {
-	VECTOR_FOREACH(arming, &session->armings)
+	VECTOR_FOREACH(arming, &session->armings) {
+		size_t count = (*arming)->event_count;
+
+		if ((*arming)->engine && count > 1)
+			notify(session->options.notifier, NOTICE_PROGRESS,
+			       "disarming %zu events, which takes about %.1f s", count,
+			       count * SECONDS_TO_DISARM);
 		arming_disarm(*arming);
+	}
 	if (session->task_feed)
 		engine_destroy(session->task_feed);
 	if (session->stage)
@@ -289,12 +298,14 @@ static struct error *drain(struct session *session)
 static struct error *stop_engine(struct session *session, struct arming *arming)
 {
 	struct engine *engine = arming->engine;
+	struct error *error;
 
 	if (!engine || arming->stopped)
 		return NULL;
 	arming->stopped = true;
+	error = engine->operations->stop(engine);
 	session->summary.late_processes += engine->late_processes;
-	return engine->operations->stop(engine);
+	return error;
 }
 
 static struct error *unqueue_sources(struct session *session, const struct arming *arming)

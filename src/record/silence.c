@@ -152,7 +152,9 @@ void session_explain_silence(struct session *session)
 	const struct notifier *notifier = session->options.notifier;
 	const struct arming *arming;
 
-	if (!session->started || session->summary.lost || session->summary.unplaced)
+	/* Each of these is reason enough, and is in the summary. */
+	if (!session->started || session->summary.lost || session->summary.unplaced ||
+	    session->summary.late_processes)
 		return;
 	arming = session->armings.items[session->armings.count - 1];
 	if (session->hits_given) {

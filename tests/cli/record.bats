@@ -185,7 +185,9 @@ has_events() { # COUNT
 
 @test "--follow waits for a container, and arms it again with a new image" {
 	cp -a image newer
-	export NSPROBE_RUNTIME_ROOTS=$BATS_TEST_TMPDIR/.runc
+	start_contained_caller web2 image
+	expect 0 nsprobe trace --follow --duration 50ms -c web work
+	refuses 'no function' nsprobe trace --follow -c web2 wrok
 	for engine in perf tracefs; do
 		spawn nsprobe trace --follow --engine "$engine" --json -c web work >run.out 2>run.err
 		recorder=$spawned
@@ -194,6 +196,7 @@ has_events() { # COUNT
 		wait_for_text run.err 'nsprobe: recording'
 		local first=$container_pid
 		order web work 2
+		order web2 work 9
 		container_stop web
 		wait_for_text run.err 'container web has ended'
 		start_contained_caller web newer
@@ -230,4 +233,38 @@ has_events() { # COUNT
 	assert_equal "$(jq -r 'select(.type == "latency") | "\(.function)=\(.count),\(.unmatched)"' run.out | sort | xargs)" \
 		'malloc=5,0 work=3,0'
 	assert_equal "$(nsprobe list --json | wc -l)" 2
+}
+
+@test "--follow arms those containers of a pod that have the function" {
+	local pod=(--annotation io.kubernetes.cri.sandbox-namespace shop --annotation io.kubernetes.cri.sandbox-name cart)
+	mkfifo main.in
+	container_start "${pod[@]}" --annotation io.kubernetes.cri.container-name proxy a-proxy image
+	container_start "${pod[@]}" --annotation io.kubernetes.cri.container-name main --stdin main.in main image /app
+	start_recording run trace --follow --json --pod shop/cart work
+	order main work 2
+	stop_recording
+	assert_equal "$(tally .container <run.out)" 'shop/cart/main=2'
+}
+
+@test "a latecomer of the last moment is told of, and not taken for an idle function" {
+	start_contained_caller web image
+	start_recording run trace --engine perf --json -c web work
+	kill -STOP "$recorder"
+	nsenter -t "$container_pid" -m /app work 1
+	kill -INT "$recorder"
+	kill -CONT "$recorder"
+	wait "$recorder"
+	assert_equal "$(summary '[.events, .late_processes]' <run.out)" '[0,1]'
+	refute_contains "$(<run.err)" 'nothing ran'
+}
+
+@test "with many events, the totals come before the disarming, which shows progress" {
+	local group
+	group=$(unique_name)
+	copy_caller
+	nsprobe add -q -x app "$group:a=work" "$group:b=say" "$group:c=never"
+	for engine in perf tracefs; do
+		TERM=xterm script -qec "nsprobe record --engine $engine -- ./app work 1" /dev/null >screen
+		assert_matches "$(<screen)" "$group:a.*1 event, 0 lost.*disarming"
+	done
 }
