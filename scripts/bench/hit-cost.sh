@@ -51,3 +51,4 @@ show 'perf record' emulated.perf ns
 show 'the probe on, with no reader' emulated.unread ns
 ratio 'nsprobe against perf record' emulated.nsprobe emulated.perf 'at most 1'
 ratio 'nsprobe against no reader' emulated.nsprobe emulated.unread 'at most 1.2'
+ratio 'the same with --engine tracefs' emulated.tracefs emulated.unread 'at most 1.2'

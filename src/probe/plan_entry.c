@@ -70,7 +70,7 @@ static struct error *move_past_stack_check(struct planner *planner, struct site 
 	return NULL;
 }
 
-/* A jump back to the entry that follows an epilogue is a call, as the source has it. */
+/* A loop cannot start with a push, which spares most functions being followed. */
 static bool can_be_loop_head(const struct instruction *first)
 {
 	return first->adjusted == NO_REGISTER || !first->adjustment;
@@ -88,7 +88,7 @@ struct error *plan_entry(struct planner *planner, struct site *site)
 	if (!can_be_loop_head(&first))
 		return NULL;
 	TRY(plan_flow_at(planner, site->address, &flow));
-	if (!(flow_marks_at(flow, site->address) & MARK_LABEL))
+	if (!flow_loops_to_entry(flow))
 		return NULL;
 	uint64_t passed =
 		flow->convention == CONVENTION_C ? flow->entry : pass_stack_check(flow, &machine);

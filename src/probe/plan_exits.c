@@ -153,7 +153,7 @@ static struct error *add_if_exit(struct exit_finder *finder, const struct flow_s
 		return add_exit(finder, step, SITE_RETURN_INSTRUCTION);
 	if (!step->callee.returns)
 		return NULL;
-	if (flow_step_leaves(finder->flow, step))
+	if (flow_step_leaves(finder->flow, step) || flow_step_calls_itself(finder->flow, step))
 		return add_direct_exit(finder, step);
 	if (control == CONTROL_INDIRECT_JUMP && step->reach == JUMP_IMPORT)
 		return add_exit(finder, step, SITE_TAIL_CALL);

@@ -207,7 +207,7 @@ static struct error *find_preference(struct planner *planner, const struct site 
 
 	TRY(plan_can_hook_entry(planner, site, &can_hook));
 	TRY(plan_flow_at(planner, site->address, &flow));
-	*needed = !can_hook || flow_marks_at(flow, flow->entry) & MARK_LABEL;
+	*needed = !can_hook || flow_loops_to_entry(flow);
 	if (*needed)
 		*reason = can_hook ? "it loops back to its first instruction"
 				   : "its first instruction cannot be probed";

@@ -156,3 +156,19 @@ values_of() { # FUNCTION
 	expect 0 nsprobe trace --latency --json -o calls main.descend -- ./growing
 	assert_equal "$(jq -r 'select(.type == "latency") | "\(.count) \(.unmatched)"' calls)" "800 0"
 }
+
+@test "a function's tail call to itself is a call, and no loop" {
+	unharmed --returns sites 'calls_itself%return $retval:s64' calls_itself -- ./awkward
+	refute_contains "$stderr" "loops back"
+	assert_equal "$(values_of calls_itself)" "10 null 11 null null 12 null null null 13"
+}
+
+@test "every call into sqlite3 is seen to end, with return sites on all of its functions" {
+	cp -L /usr/lib/x86_64-linux-gnu/libsqlite3.so.0 .
+	expect 0 nsprobe trace -q --latency --returns sites --max-probes 9000 --json -o calls \
+		-x ./libsqlite3.so.0 '*' -- env LD_LIBRARY_PATH=. sqlite3 :memory: \
+		"create table t(a, b); insert into t values (1, 2); select a + b from t where a and b"
+	assert_equal "$output" 3
+	assert_equal "$(jq -sc 'map(select(.type == "latency" and .count > 0)) | length > 300' calls)" true
+	assert_equal "$(jq -r 'select(.unmatched > 0) | .function' calls)" ""
+}

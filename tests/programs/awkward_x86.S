@@ -340,6 +340,18 @@ tested reads_return_address
 	ret
 end reads_return_address
 
+tested calls_itself
+	endbr64
+	push %rbx
+	dec %rdi
+	js 1f
+	pop %rbx
+	jmp calls_itself
+1:	pop %rbx
+	mov %rsi, %rax
+	ret
+end calls_itself
+
 tested loops_to_entry
 	dec %rdi
 	jns loops_to_entry

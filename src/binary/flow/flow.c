@@ -68,6 +68,31 @@ bool flow_has_jump(const struct flow *flow, enum jump_reach reach)
 	return false;
 }
 
+bool flow_step_calls_itself(const struct flow *flow, const struct flow_step *step)
+{
+	if (step->instruction.control != CONTROL_JUMP || step->instruction.target != flow->entry ||
+	    step->stack_offset != 0)
+		return false;
+	while (step > flow->steps.items && step->stack_offset == 0 && step[-1].falls_through)
+		if ((--step)->instruction.control != CONTROL_NEXT)
+			return false;
+	return step->stack_offset != 0;
+}
+
+bool flow_loops_to_entry(const struct flow *flow)
+{
+	if (!(flow_marks_at(flow, flow->entry) & MARK_LABEL))
+		return false;
+	VECTOR_FOREACH(step, &flow->steps)
+		if (instruction_is_direct_jump(&step->instruction) &&
+		    step->instruction.target == flow->entry && !flow_step_calls_itself(flow, step))
+			return true;
+	VECTOR_FOREACH(edge, &flow->edges)
+		if (edge->to == flow->entry)
+			return true;
+	return false;
+}
+
 struct frame_position flow_position(const struct flow *flow, const struct flow_step *step)
 {
 	enum arch arch = flow->code->model.arch;

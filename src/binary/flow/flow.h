@@ -99,6 +99,10 @@ MUST_CHECK struct error *flow_sweep(struct flow *flow, struct flow_gaps *out,
 /* Whether the function has an indirect jump of that reach. */
 bool flow_has_jump(const struct flow *flow, enum jump_reach reach);
 
+/* A jump to the entry that follows an epilogue is a tail call; any other is a loop. */
+bool flow_step_calls_itself(const struct flow *flow, const struct flow_step *step);
+bool flow_loops_to_entry(const struct flow *flow);
+
 static inline bool flow_step_leaves(const struct flow *flow, const struct flow_step *step)
 {
 	return instruction_is_direct_jump(&step->instruction) &&
