@@ -99,7 +99,8 @@ static void check_only_instructions_reached(const struct flow *flow, const struc
 	VECTOR_FOREACH(step, &flow->steps) {
 		uint64_t address = step->instruction.address;
 
-if (addresses_from(&listing->all, address) == addresses_from(&listing->all, address + 1))
+		if (addresses_from(&listing->all, address) ==
+		    addresses_from(&listing->all, address + 1))
 			fail_msg("%#" PRIx64 " is no instruction", address);
 	}
 }
