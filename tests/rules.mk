@@ -6,7 +6,7 @@ FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/$(T)_fuzz.c))
 FUZZ_BUILD := build/fuzz
 FUZZ_SECONDS ?= 300
 
-.PHONY: check unit unit-programs fuzz fuzz-quick fuzz-programs
+.PHONY: check unit test-programs fuzz fuzz-quick fuzz-programs
 
 check:
 	scripts/check
@@ -14,7 +14,12 @@ check:
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(BUILD)/core.a
 	@$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
-unit-programs: $(UNIT_TESTS)
+# nsprobe with allocations that fail to order.
+ALLOCATORS := malloc calloc realloc reallocarray strdup strndup asprintf vasprintf
+$(BUILD)/nsprobe-short-of-memory: $(BUILD)/tests/programs/fail_allocation.o $(CLI_OBJECTS) $(BUILD)/core.a
+	@$(LINK) $(ALLOCATORS:%=-Wl,--wrap=%) -o $@ $^ $(LIBS)
+
+test-programs: $(UNIT_TESTS) $(BUILD)/nsprobe-short-of-memory
 
 unit: $(UNIT_TESTS)
 	@scripts/run-tests $(if $(SANITIZE),--sanitize) $(wildcard tests/unit/$(T)_test.c)

@@ -1,0 +1,52 @@
+# libnsprobe, and the examples in its manual.
+# shellcheck disable=SC2154 # the helpers set spawned, caller and container_pid
+
+load lib/common
+load lib/containers
+load lib/caller
+
+setup_file() {
+	build_caller
+}
+
+link_with_library() { # COMPILER ARGUMENT...
+	local sanitizers=()
+	[[ $NSPROBE_BUILD != */sanitize ]] || sanitizers=(-fsanitize=address -fsanitize=undefined)
+	"$@" -Wall -Wextra -Werror "${sanitizers[@]}" -I"$NSPROBE_SOURCE/include" -L"$NSPROBE_BUILD" \
+		-Wl,-rpath,"$NSPROBE_BUILD" -lnsprobe
+}
+
+@test "it exports what the header declares, each with a version, and nothing else" {
+	assert_equal "$(nm -D --defined-only "$NSPROBE_BUILD/libnsprobe.so" | awk '$2 != "A" { print $3 }' | sort)" \
+		"$(grep -oE '\bnsprobe_[a-z_]+\([a-z]' "$NSPROBE_SOURCE/include/nsprobe.h" | sed 's/(./@@NSPROBE_1/' | sort)"
+}
+
+@test "the C99 example records a process in a container until it ends" {
+	link_with_library gcc -std=c99 -pedantic -o watch "$NSPROBE_SOURCE/Documentation/examples/watch.c"
+	copy_caller
+	rootfs_create root app
+	start_contained_caller web root
+	spawn ./watch "$container_pid" /app 'work number' >out 2>err
+	wait_for_text err recording
+	echo 'work 2 exit 0' >web.in
+	wait "$spawned"
+	assert_equal "$(<out)" "$container_pid probe_app:work number=0
+$container_pid probe_app:work number=1
+2 events, 0 lost"
+}
+
+@test "the C++ example names addresses" {
+	local base
+	link_with_library g++ -std=c++11 -pedantic -o whereis "$NSPROBE_SOURCE/Documentation/examples/whereis.cc"
+	copy_caller
+	start_caller app
+	base=$(awk -F- '/\/app$/ { print $1; exit }' "/proc/$caller/maps")
+	expect 0 ./whereis "$caller" "$(printf %x $((0x$base + 0x$(nm app | awk '$3 == "work" { print $1 }') + 3)))" 10
+	assert_equal "$output" $'work+3\nunknown'
+}
+
+@test "threads use it at once, and the caller's namespace, handlers and descriptors stay as they were" {
+	link_with_library gcc -O2 -g -D_GNU_SOURCE -pthread -o user "$PROGRAMS/library_user.c"
+	expect 0 ./user "$(unique_name)"
+	assert_equal "$output" "done"
+}

@@ -1,0 +1,3 @@
+.PHONY: check-kubernetes
+check-kubernetes: image
+	@tests/kubernetes/run $(DIST)/nsprobe-$(VERSION).oci.tar
