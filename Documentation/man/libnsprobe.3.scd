@@ -2,7 +2,7 @@ libnsprobe(3)
 
 # NAME
 
-libnsprobe - put uprobes on programs inside containers, from C or C++
+libnsprobe - put uprobes on programs inside containers, from C++ or C
 
 # SYNOPSIS
 
@@ -38,8 +38,8 @@ same privileges. The header, which is C99 and C++, describes each struct.
 *nsprobe_recorder_open*, *nsprobe_recorder_poll*, *nsprobe_recorder_finish*, *nsprobe_recorder_close*
 	Arm the probes, and get each hit through _on_event_, in time order. Call
 	poll in a loop: it waits for at most 20 ms. Finish delivers the rest, and
-	counts what was lost. Close disarms. The caller's own process is never
-	recorded.
+	counts what was lost. Close disarms. The caller cannot be its own
+	target, and the perf engine leaves it out of any other.
 
 *nsprobe_symbolize*
 	Name an address of the running target. The target's memory map is reused

@@ -51,8 +51,11 @@ spec:
           volumeMounts:
             - {name: tracefs, mountPath: /sys/kernel/tracing}
             - {name: notes, mountPath: /run/nsprobe}
+            - {name: containers, mountPath: /run/containerd/runc, readOnly: true}
       volumes:
         - name: tracefs
           hostPath: {path: /sys/kernel/tracing, type: Directory}
         - name: notes # outlives the pod, as added probes do
           hostPath: {path: /run/nsprobe, type: DirectoryOrCreate}
+        - name: containers # containerd's; other runtimes' state is read under /proc/1/root
+          hostPath: {path: /run/containerd/runc, type: DirectoryOrCreate}

@@ -62,6 +62,8 @@ static struct error *open_recorder(struct nsprobe_probes *probes,
 	*out = NULL;
 	TRY_ALLOC(recorder);
 	TRY(read_options(theirs, &options));
+	if (target->kind == TARGET_PROCESS && target->pid == getpid())
+		return error_new(ERROR_UNSUPPORTED, "a process cannot record itself");
 	TRY(tracefs_open(notifier, &recorder->tracefs));
 	TRY(claim_open(recorder->tracefs, &recorder->claim));
 	TRY(get_events(recorder, probes));

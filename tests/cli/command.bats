@@ -13,7 +13,7 @@ verbs() {
 }
 
 @test "every verb has help with examples, and a man page that names each of its options" {
-	local verb option page
+	local verb option page lacking=''
 	assert_equal "$(verbs | xargs)" "add del doctor funcs grant lines list probe ps record report symbolize trace usdt vars"
 	for verb in $(verbs); do
 		expect 0 nsprobe "$verb" --help
@@ -23,9 +23,11 @@ verbs() {
 		page=$(cat "$NSPROBE_SOURCE"/Documentation/man/{"nsprobe-$verb.1",nsprobe.1,nsprobe-record.1,*.7}.scd)
 		for option in $(nsprobe --complete "$verb" --); do
 			[[ $page == *"$option"* || $page == *"]${option#--no-}"* || $page == *"]${option#--}"* ]] ||
-				fail "the manual lacks $option of $verb"
+				lacking+=" $verb:$option"
 		done
 	done
+	output=
+	assert_equal "$lacking" ""
 }
 
 @test "--version prints the version" {

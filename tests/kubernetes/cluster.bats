@@ -43,7 +43,8 @@ teardown_file() {
 
 start_plugin() { # ARGUMENT...
 	spawn kubectl nsprobe "$@" >out 2>err
-	wait_for_text err "recording in every pod"
+	wait_until grep -q '^kubectl-nsprobe: ' err
+	assert_contains "$(<err)" "recording in every pod"
 }
 
 # The event has an argument with a name that no other run uses.

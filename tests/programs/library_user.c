@@ -170,6 +170,7 @@ static void check_errors_and_option_sizes(void)
 						.container = "beyond the size" };
 	struct nsprobe_target *target;
 	struct nsprobe_probes *probes;
+	struct nsprobe_recorder *recorder;
 
 	require_error(nsprobe_target_open(&newer.known, &target), NSPROBE_UNSUPPORTED, "option");
 	require_error(nsprobe_target_open(&(struct nsprobe_target_options){ 0 }, &target),
@@ -181,6 +182,14 @@ static void check_errors_and_option_sizes(void)
 	require_error(nsprobe_resolve(target, (const char *[]){ "probd" }, 1, NULL, &probes),
 		      NSPROBE_NOT_FOUND, "did you mean: probed");
 	REQUIRE(!probes);
+	SUCCEEDS(nsprobe_resolve(target, (const char *[]){ "probed" }, 1, NULL, &probes));
+	require_error(nsprobe_recorder_open(probes,
+					    &(struct nsprobe_record_options){
+						    .size = sizeof(struct nsprobe_record_options),
+						    .on_event = on_event },
+					    &recorder),
+		      NSPROBE_UNSUPPORTED, "itself");
+	nsprobe_probes_close(probes);
 	nsprobe_target_close(target);
 }
 
