@@ -64,6 +64,13 @@ with every verb that they make sense for:
 *-q*, *--quiet*
 	Say only what went wrong, and that recording has begun.
 
+*--target-ns*, *-c*, *--pod*, *-p*; *-x*, *--exec* _FILE_
+	The target, and the file in it; see *nsprobe-targets*(7).
+
+*--debug-file*, *--symfs*; *-s*, *--source* _DIR_
+	Further places for debug information and sources; see
+	*nsprobe-debuginfo*(7).
+
 *-h*, *--help*
 	Show the verb's options, with examples.
 

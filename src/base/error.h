@@ -57,9 +57,9 @@ MUST_CHECK struct error *error_ignore(struct error *error, enum error_kind kind)
 
 /* The analyzer ignores returns_nonnull, and would follow paths on which a failure is no error. */
 #ifdef __clang_analyzer__
-#define NOT_NULL(error) ((error) ?: (abort(), (struct error *)NULL))
+#define NOT_NULL(made) ((made) ?: (abort(), (struct error *)NULL))
 #else
-#define NOT_NULL(error) (error)
+#define NOT_NULL(made) (made)
 #endif
 
 /* For calls that return NULL or false when memory runs out. */
