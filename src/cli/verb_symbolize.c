@@ -19,6 +19,7 @@ struct job {
 	struct window window;
 	struct target *target;
 	struct target_file file;
+	struct binary *binary; /* the file's */
 	struct maps maps;
 	struct symbolizer *symbolizer;
 	struct address_output output;
@@ -90,8 +91,7 @@ static struct error *locate(struct job *job, uint64_t address, struct address_lo
 	if (job->settings.kernel)
 		return symbolizer_locate_in_kernel(job->symbolizer, job->target, file, address,
 						   out);
-	return symbolizer_locate_in_file(job->symbolizer, job->target, file,
-					 job->settings.map ? &job->window : NULL, address, out);
+	return locate_in_binary(job->binary, job->settings.map ? &job->window : NULL, address, out);
 }
 
 static struct error *answer(struct job *job, uint64_t address)
@@ -166,6 +166,8 @@ static struct error *prepare(struct job *job, struct command *command,
 		TRY(target_find_binary(job->target, settings->file, &job->file));
 	TRY(refresh_maps(job));
 	TRY(symbolizer_new(&settings->options, &job->symbolizer));
+	if (settings->file)
+		TRY(symbolizer_open_file(job->symbolizer, job->target, &job->file, &job->binary));
 	/* A bad file, or hidden kernel addresses, should show before any input is waited for. */
 	return is_of_process(job) ? NULL : locate(job, job->window.start, &location);
 }

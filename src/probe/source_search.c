@@ -320,6 +320,31 @@ static bool unit_has_file(struct source_search *search, struct debug_unit *unit)
 	return false;
 }
 
+/* Without a mangled name, the scopes are not at hand, so any name within the typed one will do. */
+static bool may_be_the_function(void *context, const char *name, const char *linkage_name)
+{
+	struct source_search *search = context;
+	const char *typed = search->point->function;
+
+	if (linkage_name && name_is_mangled(linkage_name))
+		return name_fits(search, linkage_name);
+	if (!name || name_fits(search, linkage_name))
+		return linkage_name;
+
+	size_t length = text_after(name, "operator") ? strlen("operator") : strcspn(name, "<[");
+
+	return search->point->glob || name_fits(search, name) ||
+	       memmem(typed, strlen(typed), name, length);
+}
+
+static bool is_new_code(void *context, uint64_t entry)
+{
+	struct source_search *search = context;
+
+	return is_live_code(search->info->layout, entry) &&
+	       !map_find(&search->functions, &entry, sizeof(entry));
+}
+
 void source_search_run(struct source_search *search)
 {
 	struct debug_info *info = search->info;
@@ -327,6 +352,9 @@ void source_search_run(struct source_search *search)
 	struct unit_filter filter =
 		unit_filter_for(info, search->pattern ? name_pattern_keyword(search->pattern) : "");
 
+	if (search->pattern)
+		filter.function =
+			(struct function_test){ may_be_the_function, is_new_code, search };
 	if (search->point->source)
 		path_normalize(&search->wanted_path, search->point->source);
 	debug_try(info, strbuf_check(&search->wanted_path));

@@ -321,24 +321,30 @@ static struct error *base_in_window(struct binary *binary, const struct window *
 	return NULL;
 }
 
-struct error *symbolizer_locate_in_file(struct symbolizer *symbolizer, struct target *target,
-					const struct target_file *file, const struct window *window,
-					uint64_t address, struct address_location *out)
+struct error *locate_in_binary(struct binary *binary, const struct window *window, uint64_t address,
+			       struct address_location *out)
 {
-	struct binary *binary;
 	bool found = true;
 	uint64_t base = 0;
 
 	*out = (struct address_location){ address, ADDRESS_UNMAPPED };
-	TRY(symbolizer_open_file(symbolizer, target, file, &binary));
 	if (window ? address < window->start || address >= window->limit
 		   : !layout_segment_at(binary_layout(binary), address))
 		return NULL;
 	if (window)
 		TRY(base_in_window(binary, window, address, &found, &base));
-	*out = (struct address_location){ address, ADDRESS_FILE, binary_path(binary), binary,
-					  .deleted = file->deleted };
+	*out = (struct address_location){ address, ADDRESS_FILE, binary_path(binary), binary };
 	if (found)
 		location_set_elf_address(out, address - base);
 	return NULL;
+}
+
+struct error *symbolizer_locate_in_file(struct symbolizer *symbolizer, struct target *target,
+					const struct target_file *file, const struct window *window,
+					uint64_t address, struct address_location *out)
+{
+	struct binary *binary;
+
+	TRY(symbolizer_open_file(symbolizer, target, file, &binary));
+	return locate_in_binary(binary, window, address, out);
 }

@@ -88,6 +88,12 @@ MUST_CHECK struct error *symbolizer_locate_in_file(struct symbolizer *symbolizer
 						   const struct window *window, uint64_t address,
 						   struct address_location *out);
 
+/* The same in two steps, which for many addresses saves a system call each. */
+MUST_CHECK struct error *symbolizer_open_file(struct symbolizer *symbolizer, struct target *target,
+					      const struct target_file *file, struct binary **out);
+MUST_CHECK struct error *locate_in_binary(struct binary *binary, const struct window *window,
+					  uint64_t address, struct address_location *out);
+
 /* An address of the running kernel. `image` is its vmlinux, or NULL for names from kallsyms alone.
  */
 MUST_CHECK struct error *symbolizer_locate_in_kernel(struct symbolizer *symbolizer,

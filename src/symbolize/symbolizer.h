@@ -29,10 +29,6 @@ struct symbolizer {
 /* A copy that lives as long as the symbolizer. NULL when out of memory. */
 const char *symbolizer_text(struct symbolizer *symbolizer, const char *text);
 
-/* Fails unless the file can be read as ELF. */
-MUST_CHECK struct error *symbolizer_open_file(struct symbolizer *symbolizer, struct target *target,
-					      const struct target_file *file, struct binary **out);
-
 /* Makes the location that ELF address of its binary, or leaves it if no segment is there. */
 void location_set_elf_address(struct address_location *location, uint64_t address);
 

@@ -96,12 +96,17 @@ static bool read_unit_header(struct debug_info *info, uint64_t offset, struct de
 	uint16_t version = cursor_u16(&header);
 	uint8_t type = version >= 5 ? cursor_u8(&header) : DW_UT_compile;
 
+	*unit = (struct debug_unit){ .offset = offset,
+				     .size = section.position,
+				     .offset_size = offset_size };
 	if (version >= 5)
-		cursor_u8(&header);
-	*unit = (struct debug_unit){ .offset = offset, .size = section.position };
+		unit->address_size = cursor_u8(&header);
 	unit->abbreviations_offset = cursor_uint(&header, offset_size);
 	unit->holds_code = type == DW_UT_compile || type == DW_UT_skeleton;
-	cursor_take(&header, version < 5 ? 1 : type == DW_UT_skeleton ? 8 : 0);
+	if (version < 5)
+		unit->address_size = cursor_u8(&header);
+	if (type == DW_UT_skeleton)
+		cursor_u64(&header);
 	unit->root_offset = offset + unit->size - cursor_left(&header);
 	return version >= 2 && version <= 5 && cursor_left(&header);
 }

@@ -13,6 +13,7 @@
 
 struct debug_unit {
 	uint64_t offset, size, root_offset, abbreviations_offset;
+	uint8_t address_size, offset_size;
 	bool holds_code; /* not a unit of types, nor one that dwz made for others to import */
 	bool loaded, opened, usable;
 	Dwarf_Die root;		  /* once opened; for split DWARF, that of the .dwo file */

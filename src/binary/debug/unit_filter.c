@@ -76,21 +76,14 @@ static unsigned int read_forms(struct debug_info *info, uint64_t offset)
 	struct bytes section = info->image->sections[SECTION_ABBREV];
 	struct cursor table = cursor_over(section.data, section.size);
 	unsigned int forms = 0;
-	uint64_t attribute;
+	uint64_t attribute, form;
 
 	cursor_seek(&table, offset);
 	while (cursor_uleb128(&table) && debug_step(info)) {
 		cursor_uleb128(&table); /* the tag */
 		cursor_u8(&table);	/* whether it has children */
-		do {
-			attribute = cursor_uleb128(&table);
-
-			uint64_t form = cursor_uleb128(&table);
-
-			if (form == DW_FORM_implicit_const)
-				cursor_sleb128(&table);
+		while (abbreviation_next_field(&table, &attribute, &form))
 			forms |= classify(attribute, form);
-		} while (attribute);
 	}
 	return table.overrun ? NAMES_ARE_ELSEWHERE : forms;
 }
@@ -115,13 +108,11 @@ static bool index_holds_offset(struct unit_filter *filter, struct debug_unit *un
 	struct bytes section = filter->info->image->sections[SECTION_STR_OFFSETS];
 	struct cursor cursor = cursor_over(section.data, section.size);
 	Dwarf_Attribute attribute;
-	uint8_t unit_offset_size;
 	size_t offset_size;
 	Dwarf_Word base;
 	Dwarf_Die head;
 
-	if (!debug_unit_head(filter->info, unit, &head) ||
-	    !dwarf_diecu(&head, &head, NULL, &unit_offset_size) || unit_offset_size != 4 ||
+	if (!debug_unit_head(filter->info, unit, &head) || unit->offset_size != 4 ||
 	    dwarf_formudata(dwarf_attr(&head, DW_AT_str_offsets_base, &attribute), &base) < 0)
 		return true;
 	cursor_seek(&cursor, base - 8);
@@ -150,11 +141,16 @@ bool unit_filter_passes(struct unit_filter *filter, struct debug_unit *unit)
 		return debug_try_alloc(info, false);
 	if (added)
 		*forms = read_forms(info, unit->abbreviations_offset);
-	if (*forms & NAMES_ARE_ELSEWHERE ||
-	    (*forms & USES_STRING_INDEXES && index_holds_offset(filter, unit)))
+	if (*forms & NAMES_ARE_ELSEWHERE)
 		return true;
-	return debug_try(info, image_peek(info->image, SECTION_INFO, unit->offset, unit->size,
-					  &filter->scratch, &bytes)) &&
-	       (holds_offset(filter, bytes, 1) ||
-		memmem(bytes.data, bytes.size, filter->word, strlen(filter->word)));
+	if (!debug_try(info, image_peek(info->image, SECTION_INFO, unit->offset, unit->size,
+					&filter->scratch, &bytes)))
+		return false;
+
+	bool names_it = (*forms & USES_STRING_INDEXES && index_holds_offset(filter, unit)) ||
+			holds_offset(filter, bytes, 1) ||
+			memmem(bytes.data, bytes.size, filter->word, strlen(filter->word));
+
+	return names_it &&
+	       (!filter->function.may_match || function_scan(info, unit, bytes, &filter->function));
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "binary/debug/info.h"
+#include "binary/debug/function_scan.h"
 
 struct unit_filter {
 	struct debug_info *info;
@@ -14,6 +14,7 @@ struct unit_filter {
 	uint32_t lowest, highest;
 	struct map forms; /* what each table of abbreviations uses */
 	struct strbuf scratch;
+	struct function_test function; /* if set, the unit must also have code of such a function */
 };
 
 /* An empty word rules nothing out. */
