@@ -108,7 +108,7 @@ static bool wants_line(void *context, const char *file, unsigned int line)
 		!search->pattern && in_range(search->point, line, 0) && wants_file(search, file);
 
 	VECTOR_FOREACH(function, &search->in_body)
-		wanted |= (*function)->file == file &&
+		wanted |= (*function)->line && (*function)->file == file &&
 			  in_range(search->point, line, (*function)->line);
 	return wanted && (!search->point->lazy_pattern || fits_pattern(search, file, line));
 }

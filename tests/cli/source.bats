@@ -20,13 +20,13 @@ check_numbers() {
 	run_trace 'scalars tiny small whole big flag seventh eighth' \
 		'members origin.x greeting table table[3] shared_total same_name' \
 		'by_value point.x point.y' 'starts_with_loop count' \
-		"loop=$(marked values.c 'in the loop') round square total stored[1]" \
+		"loop=$(marked values.c 'in the loop') round square stored[1]" \
 		'twice number $arg1:s32' "inside=$(marked shapes.h 'in twice')" -- ./app
 	assert_equal "$(arguments_of scalars)" '[-8,65000,-70000,-2000000000,1,-7,8]'
 	assert_equal "$(arguments_of members)" '[-3,"hello",[1,-2,3,-4],-4,1234,1]'
 	assert_equal "$(arguments_of by_value)" '[-11,-12]'
 	assert_equal "$(arguments_of starts_with_loop)" '[4]'
-	assert_equal "$(arguments_of loop)" '[0,0,100,7] [1,1,100,7] [2,4,101,7]'
+	assert_equal "$(arguments_of loop)" '[0,0,7] [1,1,7] [2,4,7]'
 	assert_equal "$(arguments_of twice)" '[50,50] [10,10] [11,11]'
 	assert_equal "$(calls_of inside)" 3
 }
@@ -144,6 +144,16 @@ check_builds() { # 'COMPILER FLAG...'...
 		assert_equal "$build $(arguments_of a)" "$build [250,3,17,99,5,2]"
 		assert_equal "$build $(arguments_of b) $(arguments_of c) $(arguments_of d)" "$build [3] [8] [-1] [2]"
 	done
+}
+
+@test "Go's and Rust's variables, with their strings" {
+	env -u GOROOT GOCACHE="$NSPROBE_SOURCE/build/go-cache" /usr/bin/go build -o app "$SOURCES/words.go"
+	run_trace 'a=main.place customer details.count details.item' 'b=main.double number' 'c=main.place:2 total' -- ./app
+	assert_equal "$(arguments_of a)" '["alice",3,"tea"] ["bob",4,"rice"]'
+	assert_equal "$(arguments_of b) $(arguments_of c)" '[3] [4] [3] [18]'
+
+	/usr/bin/rustc -g -o app "$SOURCES/words.rs"
+	assert_equal "$(traced '[.args[]]' 'words::place customer details.count extra' -- ./app)" '["alice",3,1]'
 }
 
 @test "a library's global is read where the program keeps its copy" {

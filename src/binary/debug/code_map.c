@@ -191,6 +191,19 @@ static void describe(struct debug_info *info, struct debug_unit *unit, Dwarf_Die
 	}
 }
 
+/* Go long left out the line of a function's declaration. */
+static void describe_by_first_row(struct debug_info *info, struct instance *real,
+				  struct description *out)
+{
+	struct line_table *table = debug_line_rows(info, &real->unit->root);
+	const struct line_row *row = table ? line_table_row_at(table, real->entry) : NULL;
+
+	if (row) {
+		out->file = debug_file_name(info, table, row->file);
+		out->line = row->line;
+	}
+}
+
 const struct description *instance_describe(struct debug_info *info, struct instance *instance)
 {
 	static const struct description unknown;
@@ -210,6 +223,9 @@ const struct description *instance_describe(struct debug_info *info, struct inst
 	}
 	if (added)
 		describe(info, instance->unit, &origin, description);
+	if (!description->line && !instance->parent &&
+	    dwarf_srclang(&instance->unit->root) == DW_LANG_Go)
+		describe_by_first_row(info, instance, description);
 	if (instance->parent) {
 		instance->call_file = die_file(info, &instance->die, DW_AT_call_file);
 		instance->call_line = small_number(info, &instance->die, DW_AT_call_line);

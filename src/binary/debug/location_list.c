@@ -66,6 +66,10 @@ bool location_list_find(const struct moment *moment, Dwarf_Die *die, struct expr
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
 
+	/* Go writes an older form, which libdw refuses in version 4. A short one has the same
+	 * bytes. */
+	if (out->attribute->form == DW_FORM_block1 && *out->attribute->valp < 0x80)
+		out->attribute->form = DW_FORM_exprloc;
 	out->listed = is_list(out->attribute);
 	if (!out->listed)
 		return dwarf_getlocation(out->attribute, &out->ops, &out->count) == 0;
