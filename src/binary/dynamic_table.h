@@ -20,7 +20,7 @@ MUST_CHECK struct error *binary_dynamic_table(struct binary *binary,
 					      const struct dynamic_table **out);
 
 /* 0 if the tag is missing. */
-uint64_t dynamic_table_value(const struct dynamic_table *table, int64_t tag);
+uint64_t dynamic_table_value(const struct dynamic_table *table, int64_t wanted);
 struct version dynamic_table_version(const struct dynamic_table *table,
 				     const struct raw_symbol *symbol);
 

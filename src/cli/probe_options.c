@@ -1,5 +1,6 @@
 #include "cli/probe_options.h"
 
+#include "base/strbuf.h"
 #include "probe/spec.h"
 
 #define MEMBER(name) offsetof(struct probe_options, name)
@@ -47,6 +48,50 @@ struct error *probe_specs_check(const struct command *command)
 	return NULL;
 }
 
+/* A pod's containers are named NAMESPACE/POD/CONTAINER. */
+static bool in_same_pod(const struct target *first, const struct target *second)
+{
+	const struct target_id *one = target_id(first), *other = target_id(second);
+	const char *slash = strrchr(one->container_name, '/');
+
+	return one->kind == TARGET_POD && other->kind == TARGET_POD && slash &&
+	       strncmp(one->container_name, other->container_name,
+		       slash + 1 - one->container_name) == 0;
+}
+
+/* Sidecars run other programs, so it is enough that one container of a pod has what is asked for.
+ */
+static struct error *prepare_pod(struct command *command, const struct probe_options *options,
+				 struct target *const *targets, size_t count,
+				 struct probe_sets *out)
+{
+	AUTO(error_free) struct error *first_miss = NULL;
+	AUTO_STRBUF struct strbuf left_out = {};
+	size_t earlier = out->count;
+
+	for (size_t i = 0; i < count; i++) {
+		AUTO(error_free)
+		struct error *error =
+			probe_set_prepare(targets[i], options, command->operands.items,
+					  command->operands.count, &out->items[out->count]);
+
+		out->count += !error;
+		if (error && error->kind != ERROR_NOT_FOUND)
+			return TAKE(error);
+		if (error)
+			strbuf_printf(&left_out, "%s%s", left_out.length ? "; " : "",
+				      error->message);
+		if (!first_miss)
+			first_miss = TAKE(error);
+	}
+	if (out->count == earlier)
+		return TAKE(first_miss);
+	if (first_miss)
+		notify(options->notifier, NOTICE_WARNING, "left out part of the pod: %s",
+		       strbuf_text(&left_out));
+	return NULL;
+}
+
 struct error *probe_sets_prepare(struct command *command, const struct probe_options *options,
 				 const struct target_vector *targets, struct probe_sets *out)
 {
@@ -55,13 +100,16 @@ struct error *probe_sets_prepare(struct command *command, const struct probe_opt
 	own.notifier = &command->notifier;
 	TRY(probe_specs_check(command));
 	TRY_ALLOC(vector_reserve(out, out->count + targets->count));
-	VECTOR_FOREACH(target, targets) {
-		bool is_caller = target_id(*target)->kind == TARGET_CALLER;
+	/* Any other target is as a pod of one. */
+	for (size_t first = 0, limit; first < targets->count; first = limit) {
+		struct target *target = targets->items[first];
+		bool is_caller = target_id(target)->kind == TARGET_CALLER;
 
+		for (limit = first + 1;
+		     limit < targets->count && in_same_pod(target, targets->items[limit]);)
+			limit++;
 		own.program = is_caller && command->program ? command->program[0] : NULL;
-		TRY(probe_set_prepare(*target, &own, command->operands.items,
-				      command->operands.count, &out->items[out->count]));
-		out->count++;
+		TRY(prepare_pod(command, &own, targets->items + first, limit - first, out));
 	}
 	return NULL;
 }

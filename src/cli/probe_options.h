@@ -31,6 +31,7 @@ MUST_CHECK struct error *probe_specs_check(const struct command *command);
 /*
  * Appends a planned set for each target, with the command's operands as the specs and its notifier.
  * If -x was not given and no target was named, the file is the command's program.
+ * A pod's container that lacks the file or a function is left out, unless all do.
  */
 MUST_CHECK struct error *probe_sets_prepare(struct command *command,
 					    const struct probe_options *options,

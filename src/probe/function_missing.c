@@ -1,4 +1,6 @@
 /* The messages for a function that is not there. */
+#include <limits.h>
+
 #include "base/escape.h"
 #include "base/suggest.h"
 #include "binary/debug/debug_file.h"
@@ -27,8 +29,28 @@ struct error *probe_set_hint_command(const struct probe_set *set, struct error *
 			  options, strbuf_text(&quoted));
 }
 
-static struct error *library_exports(struct probe_set *set, const char *library, const char *name,
-				     bool *out)
+static struct error *queue_needed(struct probe_set *set, struct binary *binary,
+				  struct string_vector *queue)
+{
+	const struct dynamic *dynamic;
+
+	TRY(binary_dynamic(binary, &dynamic));
+	for (size_t i = 0; i < dynamic->needed.count && queue->count < MAX_LIBRARIES_SEARCHED;
+	     i++) {
+		const char *name = dynamic->needed.items[i];
+		bool skip = strnlen(name, PATH_MAX) == PATH_MAX;
+
+		VECTOR_FOREACH(queued, queue)
+			skip |= strcmp(*queued, name) == 0;
+		if (!skip)
+			TRY_ALLOC((name = arena_strdup(&set->arena, name)) &&
+				  vector_push(queue, name));
+	}
+	return NULL;
+}
+
+static struct error *search_library(struct probe_set *set, const char *library, const char *name,
+				    struct string_vector *queue, bool *found)
 {
 	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
 	AUTO(binary_close) struct binary *binary = NULL;
@@ -40,22 +62,22 @@ static struct error *library_exports(struct probe_set *set, const char *library,
 	TRY(binary_symbols(binary, &symbols));
 	TRY(symbols_named(symbols, name, &named));
 	VECTOR_FOREACH(symbol, &named)
-		*out |= (*symbol)->exported;
-	return NULL;
+		*found |= (*symbol)->exported;
+	return queue_needed(set, binary, queue);
 }
 
-/* NULL if none of the libraries that the file asks for has the name, or can be read. */
+/* In the loader's order. Only for a hint, so a library that cannot be read is passed over. */
 static const char *library_with(struct probe_set *set, const char *name)
 {
-	const struct dynamic *dynamic;
-	AUTO(error_free) struct error *error = binary_dynamic(set->binary, &dynamic);
+	AUTO_VECTOR struct string_vector queue = {};
 
-	for (size_t i = 0; !error && i < dynamic->needed.count && i < MAX_LIBRARIES_SEARCHED; i++) {
+	error_free(queue_needed(set, set->binary, &queue));
+	for (size_t i = 0; i < queue.count; i++) {
 		bool found = false;
 
-		error_free(library_exports(set, dynamic->needed.items[i], name, &found));
+		error_free(search_library(set, queue.items[i], name, &queue, &found));
 		if (found)
-			return dynamic->needed.items[i];
+			return queue.items[i];
 	}
 	return NULL;
 }

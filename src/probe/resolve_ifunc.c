@@ -1,6 +1,7 @@
 /* A probe on an IFUNC belongs on the routine that does the work, not on its resolver. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "probe/ifunc.h"
 #include "probe/resolve.h"
 
@@ -80,8 +81,14 @@ static struct error *add_candidates(struct replacement *replacement, const struc
 				  ifunc->name, replacement->why_unknown),
 			"name a process that has called it, or probe the routine by name");
 	notify(replacement->notifier, replacement->request->glob ? NOTICE_DETAIL : NOTICE_INFO,
-	       "%s is an IFUNC, and %s: probing the %zu candidate routines that its resolver names",
-	       ifunc->name, replacement->why_unknown, count);
+	       "%s is an IFUNC, and %s: probing the %zu candidate routine%s that its resolver "
+	       "names",
+	       ifunc->name, replacement->why_unknown, count, plural(count));
+	if (count == 1)
+		notify(replacement->notifier, NOTICE_WARNING,
+		       "the resolver of %s may pick a routine outside this file, such as the "
+		       "vDSO's, and then no call is seen",
+		       ifunc->name);
 	return NULL;
 }
 

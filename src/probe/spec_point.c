@@ -325,6 +325,10 @@ static struct error *parse_name(char *text, bool is_range, struct spec_point *ou
 {
 	if (text[0] == '0' && tolower((unsigned char)text[1]) == 'x')
 		return parse_address(text, out);
+	if (*text == '$')
+		return error_hint(
+			error_new(ERROR_USAGE, "it is an argument, with no function"),
+			"arguments go in the same shell word as their point: 'FUNC NAME=$arg1'");
 	if (!*unescaped(text))
 		return error_new(ERROR_USAGE, "it names no function, file or address");
 	if (!out->source && !out->version && (is_range || out->has_line || out->lazy_pattern) &&

@@ -85,6 +85,7 @@ setup_file() {
 		work @absent|no symbol 'absent'
 		work%return \$arg1|gone by the time
 	EOF
+	refuses 'its library ld-linux-x86-64.so.2 has one' nsprobe add -n -x "$APP" _dl_debug_state
 	expect 2 nsprobe add -n -x "$APP" 'work size=:u64'
 	assert_contains "$stderr" 'single quotes'
 }

@@ -63,6 +63,8 @@ record_two_rounds() { # ARGUMENT...
 		sh -c 'LD_LIBRARY_PATH=. exec "$0" </dev/null' "$IFUNC"
 	assert_equal "$(values_of strlen .args.text)" 'measure me'
 	assert_matches "$(cat trace.err)" 'no running target was named: probing the [0-9]+ candidate'
+	expect 0 nsprobe add -n -x ./libc.so.6 gettimeofday
+	assert_contains "$stderr" vDSO
 }
 
 runtime_address() { # FILE_NAME ELF_ADDRESS
@@ -84,4 +86,19 @@ runtime_address() { # FILE_NAME ELF_ADDRESS
 
 	record_two_rounds --runtime "$own n=\$arg1:s32"
 	assert_equal "$(events '.function, .args.n' <trace.json | xargs)" 'pick_fast 5 pick_fast 5'
+}
+
+@test "a pod's container that lacks the function is left out, unless all do" {
+	local cri=io.kubernetes.cri
+	local pod=(--annotation "$cri.sandbox-namespace" shop --annotation "$cri.sandbox-name" cart)
+	start_ifunc "$IFUNC" "${pod[@]}" --annotation $cri.container-name main
+	container_start "${pod[@]}" --annotation $cri.container-name proxy a-proxy root
+	refuses "no function 'absent'" nsprobe add -n --pod shop/cart absent
+	refuses "no function 'pick'" nsprobe add -n --pod shop/cart/proxy pick
+
+	start_recording trace trace --json --pod shop/cart --max-events 1 pick
+	echo >input
+	wait "$recorder"
+	assert_equal "$(events .container <trace.out)" shop/cart/main
+	assert_matches "$(cat trace.err)" 'left out part of the pod: .*shop/cart/proxy'
 }

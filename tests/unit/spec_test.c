@@ -198,6 +198,7 @@ static void malformed_specs_say_what_is_wrong(UNUSED_STATE)
 		{ "a:b:c=f", "before '='" },
 		{ "e=", "no function" },
 		{ "e= f", "no function" },
+		{ "size=$arg1", "same shell word" },
 		{ "f:", "line number" },
 		{ "f:x", "line number" },
 		{ "f:99999999999", "line number" },
