@@ -7,7 +7,7 @@ nsprobe-debuginfo - where debug information is found, and what is done with it
 # DESCRIPTION
 
 Source lines, inlined copies and variables by name need DWARF: versions 4 and 5, from
-GCC or clang, for x86-64, 32-bit x86 and arm64. A function by its symbol, with *$argN*,
+GCC, clang, rustc or Go, for x86-64, 32-bit x86 and arm64. A function by its symbol, with *$argN*,
 needs none; with *--no-inlines*, none is read for an exported one.
 
 # WHERE IT IS FOUND
@@ -99,7 +99,7 @@ struct is an error by name, and *null* within *$params* or *$vars*.
 
 Unoptimised code stores its parameters in the prologue, so an entry probe that reads one
 is put after it. A local is read wherever it has a place, also before the program has
-set it.
+set it. A global is read from memory, where optimised code may store it late.
 
 At an inlined copy, a clone, a line or after the prologue, *$argN* is the function's Nth
 parameter, with its own type. The same goes for a static function whose parameters the
