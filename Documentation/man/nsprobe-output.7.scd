@@ -159,8 +159,8 @@ Minimum, maximum and total are exact. Percentiles are by nearest rank, and withi
 
 A duration runs from the entry probe's time stamp to the return probe's, so it
 includes the way out of one trap and into the next: the cost of about one hit.
-On a virtual machine where a hit costs 2 µs, an empty function measures about
-that; where the probed instruction must be single-stepped, about 10 µs. Each
+On an x86-64 virtual machine, trivial functions measure 2 to 6 µs, the more where
+the kernel must single-step the probed instruction. Each
 probe that fires inside the call adds its whole cost, and collecting stacks adds
 more. nsprobe subtracts nothing. The minimum for a trivial function shows the
 floor on your machine.

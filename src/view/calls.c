@@ -45,7 +45,8 @@ void render_call_end(struct strbuf *out, const struct call *call)
 	const struct record *exit = call->exit.record;
 
 	if (!exit) {
-		PUT_LITERAL(out, " (no return seen)");
+		strbuf_puts(out,
+			    call->entry.place->site->inlined ? " (inlined)" : " (no return seen)");
 	} else if (call_ends_in_jump(call)) {
 		PUT_LITERAL(out, " (tail call)");
 	} else if (has_shown_arguments(exit->hit.site)) {

@@ -248,12 +248,14 @@ struct error *pairing_add(struct pairing *pairing, const struct sighting *hit)
 	struct thread_key key = {};
 	struct level level = {};
 
-	if (!place_pairs(hit->place) || !locate(hit->record, &key, &level))
+	if (!locate(hit->record, &key, &level))
 		return deliver_alone(pairing, hit, NULL);
 
 	struct thread_calls *thread = find_thread(pairing, &key);
 
 	TRY_ALLOC(thread);
+	if (!place_pairs(hit->place))
+		return deliver_alone(pairing, hit, thread->innermost);
 	if (awaits_entry(thread->innermost, hit->place))
 		return close_call(pairing, thread->innermost, hit);
 	while (thread->innermost && is_over(thread->innermost, hit, level))

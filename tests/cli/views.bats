@@ -113,6 +113,20 @@ WORK='work n=$arg1:s64 text=$arg2:string'
  } relay => retval=0x4"
 }
 
+@test "an inlined copy is shown where it ran, with no duration" {
+	expect 0 nsprobe trace descend count_level --graph -- "$TIMED" descend 0
+	assert_matches "${lines[1]}" '^ +\? +[0-9]+ \|   count_level\(\) \(inlined\)$'
+	assert_equal "${#lines[@]}" 3
+}
+
+@test "record times the calls of a probe that was added" {
+	local group
+	group=$(unique_name)
+	nsprobe add -x "$TIMED" "$group:descend=descend"
+	expect 0 nsprobe record -e "$group:*" --latency --json -- "$TIMED" descend 9
+	assert_rows latency '[.event, .count, .unmatched]' "[\"$group:descend\",10,0]"
+}
+
 @test "a duration that stops at a tail call says so" {
 	expect 0 nsprobe trace relay work --returns sites --latency --json -- "$TIMED" relay 2
 	assert_rows latency 'select(.tail_calls > 0) | [.function, .count, .tail_calls]' '["relay",1,1]'

@@ -30,11 +30,16 @@ PROBED long relay(long n)
 	return work(n, "relayed");
 }
 
+static inline __attribute__((always_inline)) void count_level(void)
+{
+	total++;
+}
+
 PROBED long descend(long depth)
 {
 	long below = depth ? descend(depth - 1) : 0;
 
-	total++;
+	count_level();
 	return below + 1;
 }
 
