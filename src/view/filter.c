@@ -5,6 +5,7 @@
 #include "view/filter.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <event-parse.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -102,9 +103,12 @@ static struct error *compile(struct filter *filter)
 	filter->slots.event_id = SLOTS_EVENT_ID;
 	TRY_ALLOC(filter->library = tep_alloc());
 	TRY_ALLOC(filter->compiled = tep_filter_alloc(filter->library));
-	/* Both texts are our own, so only memory can be lacking. */
-	TRY_ALLOC(tep_parse_event(filter->library, format.data, format.length, "nsprobe") == 0);
-	TRY_ALLOC(tep_filter_add_filter_str(filter->compiled, strbuf_text(&expression)) == 0);
+	/* Both texts are our own, so only memory can be lacking, which may show in errno alone. */
+	errno = 0;
+	TRY_ALLOC(!tep_parse_event(filter->library, format.data, format.length, "nsprobe") &&
+		  errno != ENOMEM);
+	TRY_ALLOC(!tep_filter_add_filter_str(filter->compiled, strbuf_text(&expression)) &&
+		  errno != ENOMEM);
 	return NULL;
 }
 

@@ -121,8 +121,8 @@ has_events() { # RECORDING COUNT
 	expect 0 nsprobe report run.dat --graph --json
 	assert_rows summary '[.events + .lost, .lost > 0]' '[10000,true]'
 	assert_equal "$(jq -s 'map(select(.type == "lost").count) | add' <<<"$output")" "$(rows summary .lost <<<"$output")"
-	assert_equal "$(rows call 'select(.duration_ns and .args.n >= 0) | "\(.args.n * 2) \(.return.retval)"' <<<"$output" |
-		while read -r doubled result; do ((doubled == result)) || echo wrong; done)" ''
+	assert_equal "$(rows call 'select(.duration_ns) | "\(.args.n * 2) \(.return.retval)"' <<<"$output" |
+		while read -r doubled result; do echo $((doubled - result)); done | sort -u)" 0
 }
 
 @test "a cut-off or damaged file gives what is whole, and says what is not" {
