@@ -10,7 +10,7 @@ nsprobe-output - what record, trace and report can show, and in which formats
 options, and give the same results from the same events.
 
 [[ *question*
-:[ *options*
+:< *options*
 |  What happens?
 :  none, or *--stack*
 |  How often?
@@ -83,7 +83,7 @@ options, and give the same results from the same events.
 Where a probe has an argument of the same name, the name means the argument.
 
 [[ *field*
-:[ *value*
+:< *value*
 |  *function*, *event*
 :  the probed function; the probe's name
 |  *comm*, *container*
@@ -191,7 +191,7 @@ values of *type* may be added. Numbers can exceed 2^53.
 ## type "event"
 
 [[ *key*
-:[ *value*
+:< *value*
 |  *ts*
 :  CLOCK_MONOTONIC in nanoseconds
 |  *cpu*, *pid*, *tid*, *ns_pid*, *comm*, *container*, *event*, *function*
@@ -215,7 +215,7 @@ From *--slower-than* and *--graph*, in the order that calls end. It has the keys
 of its entry's event, and:
 
 [[ *key*
-:[ *value*
+:< *value*
 |  *duration_ns*
 :  null for an unmatched call
 |  *depth*
@@ -232,7 +232,7 @@ of its entry's event, and:
 A row of a table.
 
 [[ *key*
-:[ *value*
+:< *value*
 |  *event*, *function*
 :  the probe
 |  *by*
@@ -268,7 +268,7 @@ The kernel dropped *count* events on *cpu*, at this point of the stream.
 Always the last line, unless the output itself failed.
 
 [[ *key*
-:[ *value*
+:< *value*
 |  *events*, *lost*
 :  hits that passed the filter; hits that the kernel dropped
 |  *engine*

@@ -40,7 +40,7 @@ The clock is *mono*. There is an event format for each site that was hit, under
 the name that nsprobe shows. Option 0x6e73 holds:
 
 [[ *bytes*
-:[ *content*
+:< *content*
 |  8
 :  "nsprobe" and a NUL
 |  4
@@ -60,7 +60,7 @@ the name that nsprobe shows. Option 0x6e73 holds:
 Each is a page of the kernel's ring buffer, whose last 24 bytes are:
 
 [[ *bytes*
-:[ *content*
+:< *content*
 |  8
 :  the sequence number of its first item
 |  4
@@ -94,7 +94,7 @@ string with its NUL. A _task_ is pid 4, tid 4 and inner pid 4 (-1 for unknown), 
 comm and container as texts.
 
 [[ *kind*
-:[ *content*
+:< *content*
 |  1 event
 :  index 4; the event with its file, targets and sites, as versioned JSON Lines
 |  2 start
