@@ -62,8 +62,9 @@ options of *nsprobe-add*(1) mean what they mean there.
 
 # DIFFERENCES FROM PERF
 
-- Kernel probes, *-k* and *-m* get a message that points to perf. With a target and
-  no *-x*, the file is the target's executable, not the kernel.
+- Kernel probes get a message that points to perf, and so do *-k*, *--vmlinux*, *-m*,
+  *--module*, *--demangle-kernel*, *--no-demangle-kernel* and *--bootconfig*. With a
+  target and no *-x*, the file is the target's executable, not the kernel.
 - There is no *--cache*: a USDT marker is read from the file that *-x* names.
 - *-l* and *-d* see only nsprobe's own probes, and the output is nsprobe's.
 - All the places of a name are one event, where perf makes _NAME_, *NAME\_1* and so
