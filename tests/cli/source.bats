@@ -105,6 +105,14 @@ check_builds() { # 'COMPILER FLAG...'...
 	assert_equal "$(calls_of d) $(calls_of e) $(arguments_of f) $(calls_of g)" '3 3 [3] 3'
 }
 
+@test "a file is one file when LTO gives it two paths" {
+	mkdir build
+	cp "$SOURCES"/{values.c,elsewhere.c,shapes.h} .
+	(cd build && gcc -O2 -g -flto -fdebug-prefix-map="$BATS_TEST_TMPDIR"=. -c ../values.c && gcc -O2 -c ../elsewhere.c &&
+		gcc -O2 -g -flto -o ../app values.o elsewhere.o)
+	assert_equal "$(traced .args.round 'locals:9 round' -- ./app)" '0 1 2'
+}
+
 @test "each call is counted once through splitting, cloning, unrolling and macros" {
 	local flags
 	for flags in -O0 -O2 -O3 '-O2 -flto'; do

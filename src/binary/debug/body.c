@@ -40,6 +40,7 @@ void body_clear(struct body *body)
 {
 	vector_clear(&body->rows);
 	vector_clear(&body->order);
+	vector_clear(&body->links);
 	flow_clear(&body->flow);
 }
 
@@ -118,6 +119,23 @@ static void put_in_order(struct body *body)
 	}
 }
 
+static int compare_links(const void *left, const void *right)
+{
+	const struct flow_edge *a = left, *b = right;
+
+	return COMPARE(a->to, b->to);
+}
+
+static void list_links(struct body *body)
+{
+	for (size_t i = 0; i < body->flow.steps.count; i++)
+		for (struct successors next = { &body->flow, i }; successors_next(&next);)
+			debug_try_alloc(
+				body->info,
+				vector_push(&body->links, (struct flow_edge){ i, next.index }));
+	vector_sort(&body->links, compare_links);
+}
+
 const struct flow *body_flow(struct body *body)
 {
 	struct code_range range;
@@ -125,8 +143,10 @@ const struct flow *body_flow(struct body *body)
 
 	if (!body->followed && debug_try(body->info, binary_code(body->info->binary, &code)) &&
 	    debug_try(body->info, code_range_at(code, body->real->entry, &range)) && range.end &&
-	    debug_try(body->info, flow_follow(code, &range, &body->flow)))
+	    debug_try(body->info, flow_follow(code, &range, &body->flow))) {
 		put_in_order(body);
+		list_links(body);
+	}
 	body->followed = true;
 	return body->info->failure ? NULL : &body->flow;
 }

@@ -19,6 +19,7 @@ struct body {
 
 	bool followed;
 	struct flow flow;
+	VECTOR(struct flow_edge) links; /* between steps, by their indexes, in order of `to` */
 	VECTOR(size_t)
 	order; /* of the flow's steps, each before all that it leads to, loops aside */
 };

@@ -123,7 +123,7 @@ static const struct records *records_of(struct debug_info *info)
 	struct bytes section = {};
 	uint64_t address = 0;
 
-	if (records)
+	if (records || info->failure)
 		return records;
 	records = calloc(1, sizeof(*records));
 	if (!debug_try_alloc(info, records))

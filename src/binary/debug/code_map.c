@@ -1,5 +1,6 @@
 #include "binary/debug/code_map.h"
 
+#include "base/text.h"
 #include "binary/names.h"
 
 #define NO_RANGE SIZE_MAX
@@ -171,12 +172,44 @@ static unsigned int small_number(struct debug_info *info, Dwarf_Die *die, int na
 	return die_number(info, die, name, &value) ? value : 0;
 }
 
+static bool is_tail_of(const char *tail, const char *path)
+{
+	return *tail != '/' && strlen(tail) < strlen(path) && text_ends_with(path, tail) &&
+	       path[strlen(path) - strlen(tail) - 1] == '/';
+}
+
+/*
+ * With LTO, a function is declared in one unit and compiled in another. Distributions shorten paths
+ * in the first step but not in the second, so one file gets two names.
+ */
+static const char *as_unit_names_it(struct debug_info *info, struct debug_unit *unit,
+				    const char *path)
+{
+	struct line_table *table = debug_line_table(info, &unit->root);
+	const char *name = path_basename(path), *best = NULL;
+
+	for (size_t i = 0; table && i < table->files.count && debug_step(info); i++) {
+		const char *own = strcmp(path_basename(table->files.items[i].name), name) == 0
+					  ? debug_file_name(info, table, i)
+					  : NULL;
+
+		if (own == path)
+			return path;
+		if (own && (is_tail_of(path, own) || is_tail_of(own, path)) &&
+		    (!best || strlen(own) < strlen(best)))
+			best = own;
+	}
+	return best ?: path;
+}
+
 static void describe(struct debug_info *info, struct debug_unit *unit, Dwarf_Die *origin,
 		     struct description *out)
 {
 	out->name = die_name(info, origin);
 	out->linkage_name = die_linkage_name(info, origin);
 	out->file = die_file(info, origin, DW_AT_decl_file);
+	if (out->file && origin->cu != unit->root.cu)
+		out->file = as_unit_names_it(info, unit, out->file);
 	out->line = small_number(info, origin, DW_AT_decl_line);
 	out->column = small_number(info, origin, DW_AT_decl_column);
 

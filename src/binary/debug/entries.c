@@ -86,7 +86,6 @@ static bool has_marked_entry(struct instance *copy)
 static bool starts_call(struct body *body, struct instance *copy, const struct line_row *row)
 {
 	const struct description *own = copy->description;
-	AUTO_CLEAR(starts_clear)
 	struct starts starts = { body,
 				 { own->file, own->line, own->line },
 				 { copy->call_file, copy->parent->description->line,

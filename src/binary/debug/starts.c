@@ -21,7 +21,7 @@ bool starts_of_region(struct body *body, const struct address_ranges *region,
 				body->info,
 				vector_push(out, flow->steps.items[index].instruction.address));
 		if (inside[index]) {
-			complete &= state != (ARRIVES_FROM_BEFORE | ARRIVES_FROM_INSIDE);
+			complete &= state != ARRIVES_FROM_BOTH;
 			state = ARRIVES_FROM_INSIDE;
 		}
 		for (struct successors next = { flow, index }; successors_next(&next);)
@@ -35,15 +35,15 @@ static bool span_holds(const struct line_span *span, const char *file, unsigned 
 	return span->file == file && span->first <= line && line <= span->last;
 }
 
-/* The state after the statements that are marked at the address, before `view`. */
-static unsigned int pass_markers(struct starts *starts, unsigned int state, uint64_t address,
-				 uint32_t view)
+/* What the last statement that matters at the address, before `view`, says; or 0. */
+static unsigned int last_marker(const struct starts *starts, uint64_t address, uint32_t view)
 {
 	struct line_table *table = starts->body->table;
 	const struct line_sequence *sequence = line_table_sequence_at(table, address);
+	unsigned int state = 0;
 
-	if (!sequence || !state)
-		return state;
+	if (!sequence)
+		return 0;
 
 	const struct line_row *end = table->rows.items + sequence->first + sequence->count;
 
@@ -63,47 +63,41 @@ static unsigned int pass_markers(struct starts *starts, unsigned int state, uint
 	return state;
 }
 
-static void spread(struct starts *starts)
+/* Goes back along every path, as far as a marker that matters. */
+unsigned int starts_arrival(const struct starts *starts, uint64_t address, uint32_t view)
 {
 	struct body *body = starts->body;
-	bool changed = body->order.count;
+	const struct flow *flow = body_flow(body);
+	const struct flow_step *step = flow ? flow_step_at(flow, address) : NULL;
+	unsigned int arrival = step ? last_marker(starts, address, view) : 0;
 
-	if (changed)
-		starts->arrivals[body->order.items[0]] = ARRIVES_FROM_BEFORE;
-	while (changed) {
-		changed = false;
-		for (size_t i = 0; i < body->order.count && debug_step(body->info); i++) {
-			size_t index = body->order.items[i];
-			unsigned int state = pass_markers(
-				starts, starts->arrivals[index],
-				body->flow.steps.items[index].instruction.address, VIEW_LAST);
+	if (!step || arrival)
+		return arrival;
 
-			for (struct successors next = { &body->flow, index };
-			     successors_next(&next);) {
-				changed |= (state & ~starts->arrivals[next.index]) != 0;
-				starts->arrivals[next.index] |= state;
-			}
+	AUTO_FREE bool *seen = calloc(flow->steps.count, sizeof(*seen));
+	AUTO_VECTOR VECTOR(uint64_t) pending = {};
+
+	debug_try_alloc(body->info, seen && vector_push(&pending, step - flow->steps.items));
+	while (seen && pending.count && arrival != ARRIVES_FROM_BOTH && debug_step(body->info)) {
+		uint64_t index = pending.items[--pending.count];
+
+		if (flow->steps.items[index].instruction.address == flow->entry)
+			arrival |= ARRIVES_FROM_BEFORE;
+		for (size_t i = VECTOR_COUNT_UP_TO(&body->links, to, index);
+		     i-- && body->links.items[i].to == index;) {
+			uint64_t from = body->links.items[i].from;
+
+			if (seen[from])
+				continue;
+			seen[from] = true;
+
+			unsigned int marker = last_marker(
+				starts, flow->steps.items[from].instruction.address, VIEW_LAST);
+
+			arrival |= marker;
+			if (!marker)
+				debug_try_alloc(body->info, vector_push(&pending, from));
 		}
 	}
-}
-
-unsigned int starts_arrival(struct starts *starts, uint64_t address, uint32_t view)
-{
-	const struct flow *flow = body_flow(starts->body);
-	const struct flow_step *step = flow ? flow_step_at(flow, address) : NULL;
-
-	if (!step)
-		return 0;
-	if (!starts->arrivals) {
-		starts->arrivals = calloc(flow->steps.count, 1);
-		if (!debug_try_alloc(starts->body->info, starts->arrivals))
-			return 0;
-		spread(starts);
-	}
-	return pass_markers(starts, starts->arrivals[step - flow->steps.items], address, view);
-}
-
-void starts_clear(struct starts *starts)
-{
-	free(starts->arrivals);
+	return arrival;
 }

@@ -18,19 +18,18 @@ struct line_span {
 enum {
 	ARRIVES_FROM_BEFORE = 1, /* some path has not been in the macro since it passed `before` */
 	ARRIVES_FROM_INSIDE = 2,
+	ARRIVES_FROM_BOTH = ARRIVES_FROM_BEFORE | ARRIVES_FROM_INSIDE,
 };
 
 /*
  * All statements of a macro carry one position, and so do an optimiser's copies of them. What runs
- * before each tells which start the macro anew. Start with the first three members set.
+ * before each tells which start the macro anew.
  */
 struct starts {
 	struct body *body;
 	struct line_span inside; /* the macro's line */
 	struct line_span before; /* the lines that lead up to it */
-	uint8_t *arrivals;	 /* for each instruction */
 };
 
 /* How control arrives at a row; 0 if that is not known. */
-unsigned int starts_arrival(struct starts *starts, uint64_t address, uint32_t view);
-void starts_clear(struct starts *starts);
+unsigned int starts_arrival(const struct starts *starts, uint64_t address, uint32_t view);

@@ -127,7 +127,6 @@ static int compare_candidates(const void *left, const void *right)
 static void choose_macro_starts(struct body *body, const struct statement *group, size_t count,
 				unsigned int column, struct statement_vector *out)
 {
-	AUTO_CLEAR(starts_clear)
 	struct starts starts = { body,
 				 { group->file, group->line, group->line },
 				 { group->file, group->owner->description->line,
