@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/sorted.h"
 #include "symbolize/symbolize.h"
 #include "target/process.h"
 
@@ -136,19 +137,11 @@ static struct error *insert_mapping(struct space *space, struct mapping added)
 {
 	struct maps *maps = &space->maps;
 	struct mapping pieces[3];
-	size_t first = 0, count = 0;
+	size_t count = 0;
 
 	TRY_ALLOC(added.path = intern(space->spaces, added.path ? added.path : ""));
 	TRY_ALLOC(vector_reserve(maps, maps->count + 2));
-	for (size_t high = maps->count; first < high;) {
-		size_t middle = first + (high - first) / 2;
-
-		if (maps->items[middle].limit <= added.start)
-			first = middle + 1;
-		else
-			high = middle;
-	}
-	size_t end = first;
+	size_t first = VECTOR_COUNT_UP_TO(maps, limit, added.start), end = first;
 
 	while (end < maps->count && maps->items[end].start < added.limit)
 		end++;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sorted.h"
 #include "binary/flow/loader.h"
 
 /* Timing every function of a large library takes less than a tenth of this. */
@@ -65,26 +66,12 @@ struct error *binary_code(struct binary *binary, struct code **out)
 	return binary_attach(binary, &type, TAKE(code));
 }
 
-static size_t first_symbol_after(const struct symbol *symbols, size_t count, uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 uint64_t code_next_start(const struct code *code, uint64_t address)
 {
 	size_t count, frame = frames_first_after(code->frames, address);
 	const struct symbol *symbols = symbols_all(code->symbols, &count);
-	size_t index = first_symbol_after(symbols, count, address);
+	size_t index = sorted_count_up_to(symbols, count, sizeof(*symbols),
+					  offsetof(struct symbol, address), address);
 	uint64_t next =
 		frame < frames_count(code->frames) ? frames_start(code->frames, frame) : UINT64_MAX;
 
@@ -97,7 +84,8 @@ uint64_t code_previous_start(const struct code *code, uint64_t address)
 {
 	size_t count, frame = frames_first_after(code->frames, address);
 	const struct symbol *symbols = symbols_all(code->symbols, &count);
-	size_t index = first_symbol_after(symbols, count, address);
+	size_t index = sorted_count_up_to(symbols, count, sizeof(*symbols),
+					  offsetof(struct symbol, address), address);
 	uint64_t previous = frame ? frames_start(code->frames, frame - 1) : 0;
 
 	if (index && symbol_is_code(&symbols[index - 1]) && symbols[index - 1].address > previous)

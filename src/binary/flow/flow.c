@@ -1,5 +1,7 @@
 #include "binary/flow/flow.h"
 
+#include "base/sorted.h"
+
 void flow_clear(struct flow *flow)
 {
 	VECTOR_FOREACH(part, &flow->parts)
@@ -25,30 +27,14 @@ uint8_t flow_marks_at(const struct flow *flow, uint64_t address)
 	return part && part->marks ? part->marks[address - part->range.start] : 0;
 }
 
-/* For items that start with the address that they are sorted by. */
-static size_t first_from(const void *items, size_t count, size_t item_size, uint64_t address)
-{
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (*(const uint64_t *)((const char *)items + middle * item_size) < address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 size_t flow_steps_from(const struct flow *flow, uint64_t address)
 {
-	return first_from(flow->steps.items, flow->steps.count, sizeof(struct flow_step), address);
+	return address ? VECTOR_COUNT_UP_TO(&flow->steps, instruction.address, address - 1) : 0;
 }
 
 size_t flow_edges_from(const struct flow *flow, uint64_t address)
 {
-	return first_from(flow->edges.items, flow->edges.count, sizeof(struct flow_edge), address);
+	return address ? VECTOR_COUNT_UP_TO(&flow->edges, from, address - 1) : 0;
 }
 
 struct flow_step *flow_step_at(const struct flow *flow, uint64_t address)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/sorted.h"
 
 #define CHUNK_SIZE (64 << 10)
 
@@ -52,19 +53,14 @@ static size_t sieve_bit(uint64_t address)
 /* The first stretch that may hold the address. */
 static struct stretch *first_near(const struct scan *scan, uint64_t address)
 {
-	size_t low = 0, high = scan->stretches->count, bit = sieve_bit(address);
+	const struct stretch_vector *stretches = scan->stretches;
+	size_t bit = sieve_bit(address);
 
 	if (!(scan->sieve[bit / 8] >> bit % 8 & 1))
-		return scan->stretches->items + high;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (scan->stretches->items[middle].start + scan->longest < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return scan->stretches->items + low;
+		return stretches->items + stretches->count;
+	if (address <= scan->longest)
+		return stretches->items;
+	return stretches->items + VECTOR_COUNT_UP_TO(stretches, start, address - scan->longest - 1);
 }
 
 static bool refers_to(const struct instruction *instruction, uint64_t address)

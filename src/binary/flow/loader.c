@@ -1,5 +1,6 @@
 #include "binary/flow/loader.h"
 
+#include "base/sorted.h"
 #include "binary/dynamic_table.h"
 #include "binary/elf_note.h"
 
@@ -12,17 +13,9 @@ int compare_addresses(const void *a, const void *b)
 
 size_t addresses_from(const struct address_vector *addresses, uint64_t address)
 {
-	size_t low = 0, high = addresses->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (addresses->items[middle] < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return address ? sorted_count_up_to(addresses->items, addresses->count, sizeof(address), 0,
+					    address - 1)
+		       : 0;
 }
 
 struct error *loader_global_table(struct binary *binary, uint64_t *out)
