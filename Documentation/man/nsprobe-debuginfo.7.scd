@@ -115,7 +115,8 @@ Debug files are not trusted. They are read into memory, never mapped, and only t
 that may hold what was asked for. These are refused:
 
 - more than 16 GiB of DWARF in one file, or 512 MiB in *.gnu_debugdata*;
-- sections that unpack to more than 32 MiB plus 64 times their size;
+- sections that unpack to more than 32 MiB plus 64 times their size, or that are as
+  much larger than what a sparse file really holds;
 - chains of more than 64 references;
 - a lookup that takes more than 10 seconds of CPU time and 1 more for each MB of DWARF,
   or more memory than 512 MiB plus 32 times its size.

@@ -30,7 +30,7 @@ To name a return address from a stack, ask for the byte before it.
 
 Addresses are those of the target's main process, or of the one that *--pid* names.
 Files and their debug information are read from inside the target, deleted ones
-included. Names are also given for the vDSO, for variables, and for code that a program
+included. Names are also given for the vDSO, PLT stubs and variables, and for code that a program
 has moved to anonymous or huge pages.
 
 JIT code is named from */tmp/perf-*_PID_*.map* inside the target, under the PID that

@@ -2,21 +2,9 @@
 
 #include <inttypes.h>
 
-#include "binary/debug/variables.h"
 #include "binary/go.h"
-#include "probe/source_object.h"
+#include "probe/source_scope.h"
 #include "probe/source_search.h"
-
-struct source_scope {
-	struct probe_set *set;
-	struct moment moment;
-	struct body body;
-	struct instance *owner;
-	const char *function; /* readable */
-	bool at_return;
-	uint64_t prologue_end;
-	struct variable_vector variables;
-};
 
 /* What has been said about a binary's variables, so that a probe of many sites says it once. */
 static void warnings_free(void *warnings)
@@ -116,7 +104,7 @@ struct error *source_scope_open(struct probe_set *set, const struct source_place
 	return NULL;
 }
 
-static bool is_listed(const struct variable *variable, enum operand_kind kind)
+bool variable_is_listed(const struct variable *variable, enum operand_kind kind)
 {
 	return variable->name && !variable->hidden &&
 	       (kind == OPERAND_VARIABLES ||
@@ -128,7 +116,7 @@ static bool spec_reads(const struct spec *spec, const struct variable *variable)
 	for (size_t i = 0; i < spec->argument_count; i++) {
 		const struct spec_argument *operand = &spec->arguments[i];
 
-		if (is_listed(variable, operand->kind) ||
+		if (variable_is_listed(variable, operand->kind) ||
 		    (operand->kind == OPERAND_VARIABLE && variable->name &&
 		     (strcmp(variable->name, operand->path.name) == 0 ||
 		      strcmp(variable->name, "this") == 0)))
@@ -283,7 +271,7 @@ static void place_through_table(struct source_scope *scope, struct object *objec
 	}
 }
 
-static struct object object_for(struct source_scope *scope, struct variable *variable)
+struct object scope_object(struct source_scope *scope, struct variable *variable)
 {
 	struct object object = object_of_variable(&scope->moment, &variable->die);
 
@@ -294,21 +282,22 @@ static struct object object_for(struct source_scope *scope, struct variable *var
 	return object;
 }
 
-static struct variable *find_local(struct source_scope *scope, const char *name)
+struct variable *scope_find_local(struct source_scope *scope, const char *name)
 {
 	VECTOR_FOREACH(variable, &scope->variables)
-		if (is_listed(variable, OPERAND_VARIABLES) && strcmp(variable->name, name) == 0)
+		if (variable_is_listed(variable, OPERAND_VARIABLES) &&
+		    strcmp(variable->name, name) == 0)
 			return variable;
 	return NULL;
 }
 
 static bool find_member_of_this(struct source_scope *scope, const char *name, struct object *out)
 {
-	struct variable *this = scope->at_return ? NULL : find_local(scope, "this");
+	struct variable *this = scope->at_return ? NULL : scope_find_local(scope, "this");
 
 	if (!this)
 		return false;
-	*out = object_for(scope, this);
+	*out = scope_object(scope, this);
 
 	AUTO(error_free)
 	struct error *error =
@@ -331,7 +320,7 @@ static struct error *refuse_at_return(const struct source_scope *scope, const ch
 static struct error *find_named(struct source_scope *scope, const char *name, struct object *out)
 {
 	struct suggestions others = { .typed = name };
-	struct variable *local = find_local(scope, name), global;
+	struct variable *local = scope_find_local(scope, name), global;
 
 	if (local && scope->at_return &&
 	    storage_of(&scope->moment, &local->die, 0, 1).term.fetch.base != FETCH_ELF_ADDRESS)
@@ -341,7 +330,7 @@ static struct error *find_named(struct source_scope *scope, const char *name, st
 	if (!local)
 		TRY(variables_find_global(&scope->moment, scope->function, name, &global));
 	if (local || global.name) {
-		*out = object_for(scope, local ?: &global);
+		*out = scope_object(scope, local ?: &global);
 		return NULL;
 	}
 	VECTOR_FOREACH(variable, &scope->variables)
@@ -401,7 +390,7 @@ static struct error *read_parameter(struct source_scope *scope, const struct spe
 
 	VECTOR_FOREACH(variable, &scope->variables)
 		if (variable->kind == VARIABLE_PARAMETER && ++number == operand->number)
-			object = object_for(scope, variable);
+			object = scope_object(scope, variable);
 	TRY(object_read(object, operand, &reading));
 	strbuf_printf(&name, "arg%" PRIu64, operand->number);
 	TRY(strbuf_check(&name));
@@ -421,9 +410,9 @@ static struct error *read_operand(struct source_scope *scope, const struct spec_
 	if (operand->kind == OPERAND_ARGUMENT)
 		return read_parameter(scope, operand, out);
 	VECTOR_FOREACH(variable, &scope->variables) {
-		if (!is_listed(variable, operand->kind))
+		if (!variable_is_listed(variable, operand->kind))
 			continue;
-		TRY(object_read(object_for(scope, variable), operand, &reading));
+		TRY(object_read(scope_object(scope, variable), operand, &reading));
 		TRY(add_reading(scope, &reading, variable->name, variable->name, out));
 	}
 	return NULL;
@@ -433,70 +422,4 @@ struct error *source_scope_read(struct source_scope *scope, const struct spec_ar
 				struct argument_vector *out)
 {
 	return debug_info_finish(scope->moment.info, read_operand(scope, operand, out));
-}
-
-static void describe_fetch(enum arch arch, const struct fetch *fetch, struct strbuf *out)
-{
-	unsigned int first = fetch->base == FETCH_ELF_ADDRESS;
-
-	for (unsigned int i = fetch->load_count; i > first; i--)
-		strbuf_printf(out, "%+" PRId64 "(", fetch->loads[i - 1]);
-	if (fetch->base == FETCH_REGISTER)
-		strbuf_printf(out, "%%%s", arch_register_name(arch, fetch->reg));
-	else if (fetch->base == FETCH_IMMEDIATE)
-		strbuf_printf(out, "\\%" PRId64, (int64_t)fetch->value);
-	else
-		strbuf_printf(out, "@%#" PRIx64, fetch->value);
-	for (unsigned int i = first; i < fetch->load_count; i++)
-		strbuf_putc(out, ')');
-}
-
-static struct error *list_variable(struct source_scope *scope, struct variable *variable,
-				   struct source_variables *out)
-{
-	static const char *const kinds[] = { "parameter", "local", "global" };
-	static const struct spec_argument plain = {},
-					  first_byte = { .has_type = true, .type.bits = 8 };
-	AUTO_STRBUF struct strbuf type = {}, location = {};
-	AUTO_VECTOR struct address_ranges ranges = {};
-	struct source_variable listed = { variable->name, .kind = kinds[variable->kind] };
-	struct object object = object_for(scope, variable);
-	struct reading reading;
-
-	TRY(object_read(object, &plain, &reading));
-	if (reading.why == object_too_large || (reading.why && object.type.kind == TYPE_STRUCT))
-		TRY(object_read(object, &first_byte, &reading));
-	listed.why = reading.why;
-	if (!reading.why) {
-		describe_fetch(binary_arch(scope->set->binary), &reading.value.fetch, &location);
-		TRY_ALLOC(listed.location =
-				  arena_strdup(&scope->set->arena, strbuf_text(&location)));
-	}
-	if (variable->kind != VARIABLE_GLOBAL)
-		storage_ranges(scope->moment.info, &variable->die, &variable->scope, &ranges);
-	if (ranges.count)
-		TRY_ALLOC(listed.ranges = arena_copy(&scope->set->arena, ranges.items, ranges.count,
-						     sizeof(*ranges.items)));
-	listed.range_count = ranges.count;
-	type_name_of(scope->moment.info, &variable->die, &type);
-	TRY_ALLOC(listed.type = arena_strdup(&scope->set->arena, strbuf_text(&type)));
-	TRY_ALLOC(!type.failed && !location.failed && vector_push(out, listed));
-	return NULL;
-}
-
-struct error *source_scope_list(struct source_scope *scope, bool globals,
-				struct source_variables *out)
-{
-	AUTO_VECTOR struct variable_vector of_unit = {};
-	struct debug_info *info = scope->moment.info;
-
-	VECTOR_FOREACH(variable, &scope->variables)
-		if (!scope->at_return && !info->failure && is_listed(variable, OPERAND_VARIABLES))
-			debug_try(info, list_variable(scope, variable, out));
-	if (globals)
-		variables_of_unit(info, scope->moment.unit, &of_unit);
-	VECTOR_FOREACH(variable, &of_unit)
-		if (!info->failure && !find_local(scope, variable->name))
-			debug_try(info, list_variable(scope, variable, out));
-	return debug_info_finish(info, NULL);
 }

@@ -1,4 +1,5 @@
 #include "binary/debug/code_map.h"
+#include "binary/flow/code.h"
 #include "binary/go.h"
 #include "binary/names.h"
 #include "binary/symbols.h"
@@ -6,6 +7,7 @@
 
 /* How many labels and aliases may lie between a variable's start and an address in it. */
 #define MAX_SYMBOLS_BACK 16
+#define PLT_ENTRY_SIZE 16
 
 /* `name` stays where it is for as long as the symbolizer lives. */
 static struct error *readable_name(struct symbolizer *symbolizer, const char *name,
@@ -47,6 +49,47 @@ static const struct symbol *variable_at(const struct symbols *symbols, uint64_t 
 	return found;
 }
 
+/* The start of the PLT entry that holds the address, or 0. */
+static struct error *find_stub(struct binary *binary, uint64_t address, uint64_t *out)
+{
+	static const char *const tables[] = { ".plt", ".plt.sec" };
+
+	*out = 0;
+	for (size_t i = 0; i < COUNT_OF(tables); i++) {
+		struct bytes table = {};
+		uint64_t start = 0;
+
+		TRY(error_ignore(binary_section(binary, tables[i], &table, &start),
+				 ERROR_NOT_FOUND));
+		if (address - start < table.size)
+			*out = address - (address - start) % PLT_ENTRY_SIZE;
+	}
+	return NULL;
+}
+
+static struct error *name_stub(struct symbolizer *symbolizer,
+			       const struct address_location *location, struct address_name *out)
+{
+	struct instruction jump = { .control = CONTROL_JUMP };
+	AUTO_STRBUF struct strbuf name = {};
+	struct callee callee;
+	struct code *code;
+
+	TRY(find_stub(location->binary, location->elf_address, &jump.target));
+	if (!jump.target)
+		return NULL;
+	TRY(binary_code(location->binary, &code));
+	TRY(code_callee(code, &jump, &callee));
+	if (!callee.slot || !callee.slot->symbol)
+		return NULL;
+	name_readable(&name, callee.slot->symbol, NAME_SHORT);
+	strbuf_puts(&name, "@plt");
+	TRY(strbuf_check(&name));
+	TRY_ALLOC(out->function = out->symbol = symbolizer_text(symbolizer, strbuf_text(&name)));
+	out->offset = location->elf_address - jump.target;
+	return NULL;
+}
+
 static struct error *name_by_symbol(struct symbolizer *symbolizer,
 				    const struct address_location *location,
 				    enum name_detail detail, struct address_name *out)
@@ -59,7 +102,7 @@ static struct error *name_by_symbol(struct symbolizer *symbolizer,
 	symbol = symbols_function_at(symbols, location->elf_address)
 			 ?: variable_at(symbols, location->elf_address);
 	if (!symbol)
-		return NULL;
+		return name_stub(symbolizer, location, out);
 	out->symbol = symbol->name;
 	out->offset = location->elf_address - symbol->address;
 	return readable_name(symbolizer, symbol->name,

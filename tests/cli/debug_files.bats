@@ -247,8 +247,7 @@ plant_bomb() { # METHOD CLAIMED_SIZE
 	cp app sparse
 	truncate -s 9G sparse
 	poke sparse $(($(section_header app .debug_str) + 32)) 8 $((8 << 30))
-	/usr/bin/time -f %M -o peak nsprobe add -n -x ./sparse twice:2
-	(($(<peak) < 150000)) || fail "took $(<peak) kB"
+	is_refused_cheaply 'is a sparse file' ./sparse
 
 	poke app $(($(section_header app .debug_info) + 32)) 8 $((1 << 40))
 	is_refused_cheaply 'cut off within .debug_info' ./app

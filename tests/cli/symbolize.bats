@@ -99,6 +99,13 @@ check_layout() {
 	assert_matches "$output" "^$(at inlined) outer\+0x[0-9a-f]+ \($PWD/app 0x[0-9a-f]+\) at $SOURCES/$inner in inner, inlined at $SOURCES/$outer\$"
 }
 
+@test "a stub is named after its import" {
+	local stub
+	stub=$(objdump -d app | awk '/<puts@plt>:/ { print $1 }')
+	expect 0 nsprobe symbolize -x ./app --json "$(printf %x $((0x$stub + 6)))"
+	assert_equal "$(jq -c '[.function, .offset]' <<<"$output")" '["puts@plt",6]'
+}
+
 @test "a library that is loaded twice has two bases, also once it is deleted" {
 	gcc -shared -fPIC -g -o lib.so "$SOURCES/elsewhere.c"
 	local address

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
@@ -60,7 +61,10 @@ struct error *companion_open(int fd, bool borrows_fd, const char *path, enum ori
 	TRY_ALLOC(file->path = strdup(path));
 	if (fstat(fd, &status) < 0)
 		return error_errno(errno, "cannot read %s", path);
-	file->size = status.st_size;
+	file->size = file->stored_size = status.st_size;
+	/* Some file systems count no blocks, so they are believed only where there is a hole. */
+	if ((uint64_t)lseek(fd, 0, SEEK_HOLE) < file->size)
+		file->stored_size = (uint64_t)status.st_blocks * DEV_BSIZE;
 	TRY(check_header(file));
 
 	elf_version(EV_CURRENT);

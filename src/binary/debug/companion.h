@@ -21,7 +21,7 @@ struct companion {
 	Elf *elf;
 	char *path;
 	enum origin origin;
-	uint64_t size;
+	uint64_t size, stored_size; /* the second is without its holes */
 	size_t names_section;
 };
 

@@ -95,7 +95,12 @@ static struct error *gather(struct image *image, uint64_t sizes[SECTION_COUNT])
 		if (id == SECTION_COUNT || (sizes[id] && !image->split))
 			continue;
 		TRY(describe(image, name, &header, &range));
-		if ((packed += range.size) > image->file->size)
+		if ((packed += range.size) >
+		    image->file->stored_size * UNPACK_MAX_RATIO + UNPACK_ALLOWANCE)
+			return error_new(ERROR_BAD_DATA,
+					 "%s is a sparse file with almost nothing in it",
+					 image->file->path);
+		if (packed > image->file->size)
 			return error_new(ERROR_BAD_DATA, "sections of %s overlap",
 					 image->file->path);
 		if (range.unpacked_size > IMAGE_MAX_SIZE - total ||
