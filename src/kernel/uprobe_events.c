@@ -124,7 +124,8 @@ static bool parse_names(const char *line, char group[NAME_PAIR_SIZE], char **nam
 	return *name != NULL;
 }
 
-static struct error *read_lasting_lines(const struct tracefs *tracefs, struct strbuf *out)
+static struct error *read_lines(const struct tracefs *tracefs, bool with_private,
+				struct strbuf *out)
 {
 	AUTO_STRBUF struct strbuf all = {};
 	char group[NAME_PAIR_SIZE], *name, *rest, *line;
@@ -133,7 +134,8 @@ static struct error *read_lasting_lines(const struct tracefs *tracefs, struct st
 	rest = all.data;
 	out->length = 0;
 	while (rest && (line = text_next_line(&rest)))
-		if (parse_names(line, group, &name) && !claim_parse_name(group, NULL))
+		if (parse_names(line, group, &name) &&
+		    (with_private || !claim_parse_name(group, NULL)))
 			strbuf_printf(out, "%s\n", line);
 	strbuf_text(out);
 	return strbuf_check(out);
@@ -141,15 +143,16 @@ static struct error *read_lasting_lines(const struct tracefs *tracefs, struct st
 
 /*
  * The kernel resumes a long listing by position, so a deletion between two reads hides a line. Runs
- * delete their private events at any time; two listings that agree on all others missed none.
+ * delete their private events at any time; two listings that agree missed none.
  */
-static struct error *read_steady_lines(const struct tracefs *tracefs, struct strbuf *out)
+static struct error *read_steady_lines(const struct tracefs *tracefs, bool with_private,
+				       struct strbuf *out)
 {
 	AUTO_STRBUF struct strbuf again = {};
 
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-		TRY(read_lasting_lines(tracefs, out));
-		TRY(read_lasting_lines(tracefs, &again));
+		TRY(read_lines(tracefs, with_private, out));
+		TRY(read_lines(tracefs, with_private, &again));
 		if (strcmp(strbuf_text(out), strbuf_text(&again)) == 0)
 			return NULL;
 	}
@@ -263,7 +266,7 @@ struct error *uprobe_listing_read(const struct tracefs *tracefs, bool with_hits,
 	bool whole = !with_hits;
 	char *rest, *line;
 
-	TRY(read_steady_lines(tracefs, &out->text));
+	TRY(read_steady_lines(tracefs, out->with_private, &out->text));
 	rest = out->text.length ? out->text.data : NULL;
 	while (rest && (line = text_next_line(&rest)))
 		TRY(index_line(out, line, with_hits ? &namesakes : NULL));

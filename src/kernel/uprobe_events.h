@@ -26,8 +26,8 @@ struct listed_event {
 	bool hits_known;
 };
 
-/* Every uprobe event outside the groups that are private to runs. */
 struct uprobe_listing {
+	bool with_private; /* set before reading, to keep the groups that are private to runs */
 	struct map events; /* of struct listed_event */
 	struct strbuf text;
 	struct arena arena;

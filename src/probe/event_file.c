@@ -255,13 +255,19 @@ static struct error *compare(struct reached *reached, const struct event *event,
 struct error *file_checker_check(struct file_checker *checker, const struct event *event,
 				 enum file_state *state)
 {
+	size_t witnesses = checker->witnesses ? checker->witnesses->count : 0;
+
 	*state = FILE_UNCHECKED;
 	/* Each target counts: one container may have written to its own layer's copy. */
-	for (size_t i = 0; i < event->target_count && *state != FILE_CHANGED; i++) {
+	for (size_t i = 0; i < event->target_count + witnesses && *state != FILE_CHANGED; i++) {
+		const struct target_id *target =
+			i < event->target_count
+				? &event->targets[i]
+				: target_id(checker->witnesses->items[i - event->target_count]);
 		struct reached *reached;
 		bool same;
 
-		TRY(reach(checker, &event->file, &event->targets[i], !event->untrusted, &reached));
+		TRY(reach(checker, &event->file, target, !event->untrusted, &reached));
 		if (reached->state == FILE_REPLACED && *state == FILE_UNCHECKED)
 			*state = FILE_REPLACED;
 		if (reached->state != FILE_SAME)

@@ -25,6 +25,7 @@ enum file_state {
 /* Remembers the files and targets that it has looked at. Start with zeroes. */
 struct file_checker {
 	struct map files, targets;
+	const struct target_vector *witnesses; /* more targets to look through, or NULL */
 };
 
 void file_checker_clear(struct file_checker *checker);

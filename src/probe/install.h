@@ -53,6 +53,12 @@ MUST_CHECK struct error *install_describe(struct probe_set *const *sets, size_t 
 MUST_CHECK struct error *installed_load(struct tracefs *tracefs, const char *const *patterns,
 					size_t pattern_count, struct event_list *events);
 
+/* The same, for a run with targets of its own: files are also checked as those see them. */
+MUST_CHECK struct error *installed_load_for(struct tracefs *tracefs,
+					    const struct target_vector *targets,
+					    const char *const *patterns, size_t pattern_count,
+					    struct event_list *events);
+
 enum removal_kind {
 	REMOVE_MATCHING,
 	REMOVE_ALL,

@@ -7,6 +7,9 @@
 #include "probe/draft.h"
 #include "probe/install.h"
 
+/* The kernel compares each new site with all of its event's, which past this costs over 40 ms. */
+#define FULL_PACK 2500
+
 struct pack {
 	const struct draft *first;
 	struct site_vector sites;
@@ -54,6 +57,7 @@ static struct error *pack_draft(struct packs *packs, const struct draft *draft)
 	TRY(write_pack_key(draft, &key));
 	TRY_ALLOC(position = map_insert(&packs->positions, key.data, key.length, sizeof(*position),
 					&added));
+	added = added || packs->items[*position].sites.count >= FULL_PACK;
 	if (added) {
 		*position = packs->count;
 		TRY_ALLOC(vector_push(packs, (struct pack){ .first = draft }));
@@ -81,14 +85,17 @@ static struct error *name_pack(const struct pack *pack, struct map *taken,
 	return NULL;
 }
 
+/* Each event's first site goes first: the kernel looks for the event from the start of its list. */
 static struct error *write_packs(const struct packs *packs, const char *group,
 				 struct event_list *events, struct strbuf *lines)
 {
 	AUTO_CLEAR(map_clear) struct map taken = {};
+	AUTO_STRBUF struct strbuf own = {}, others = {};
 
 	VECTOR_FOREACH(pack, packs) {
 		char name[EVENT_NAME_SIZE], path[DESCRIPTOR_PATH_SIZE];
 		struct event event = pack->first->event;
+		size_t first_line;
 
 		TRY(name_pack(pack, &taken, name));
 		event.group = group;
@@ -97,10 +104,15 @@ static struct error *write_packs(const struct packs *packs, const char *group,
 		event.site_count = pack->sites.count;
 		event.tagged = event.site_count > 1;
 		TRY(definition_descriptor_path(pack->first->set->file.fd, path));
-		TRY(definition_write(&event, path, lines));
+		own.length = 0;
+		TRY(definition_write(&event, path, &own));
+		first_line = strcspn(strbuf_text(&own), "\n") + 1;
+		strbuf_add(lines, own.data, first_line);
+		strbuf_add(&others, own.data + first_line, own.length - first_line);
 		TRY(event_list_add_copy(events, &event));
 	}
-	return NULL;
+	strbuf_add(lines, others.data, others.length);
+	return strbuf_check(&others) ?: strbuf_check(lines);
 }
 
 struct error *install_temporary(struct claim *claim, struct probe_set *const *sets,

@@ -51,6 +51,7 @@ struct loading {
 	struct inventory *inventory;
 	struct event_list *events;
 	const struct event *refused; /* the first */
+	enum event_state refused_state;
 	bool warned_unchecked;
 };
 
@@ -64,7 +65,10 @@ static struct error *load_one(struct loading *loading, const struct installed *i
 	if (!condition.safe_to_arm) {
 		notify(notifier, NOTICE_WARNING, "%s:%s is not armed: %s %s", event->group,
 		       event->name, event->file.path, why_unsafe(condition.state));
-		loading->refused = loading->refused ?: event;
+		if (!loading->refused) {
+			loading->refused = event;
+			loading->refused_state = condition.state;
+		}
 		return NULL;
 	}
 	if (condition.state == EVENT_UNCHECKED && !loading->warned_unchecked) {
@@ -89,6 +93,13 @@ static bool any_matches(const struct event_list *events, size_t first, const cha
 struct error *installed_load(struct tracefs *tracefs, const char *const *patterns,
 			     size_t pattern_count, struct event_list *events)
 {
+	return installed_load_for(tracefs, NULL, patterns, pattern_count, events);
+}
+
+struct error *installed_load_for(struct tracefs *tracefs, const struct target_vector *targets,
+				 const char *const *patterns, size_t pattern_count,
+				 struct event_list *events)
+{
 	const struct patterns chosen = { patterns, pattern_count };
 	AUTO(inventory_close) struct inventory *inventory = NULL;
 	struct loading loading = { .events = events };
@@ -97,6 +108,7 @@ struct error *installed_load(struct tracefs *tracefs, const char *const *pattern
 
 	TRY(inventory_open(tracefs, INVENTORY_READ, &inventory));
 	TRY(require_matches(inventory, chosen));
+	inventory->checker.witnesses = targets;
 	loading.inventory = inventory;
 	/* Returns first, as for temporary events. */
 	for (int returns = 1; returns >= 0; returns--)
@@ -112,6 +124,11 @@ struct error *installed_load(struct tracefs *tracefs, const char *const *pattern
 	if (!loading.refused)
 		return error_hint(error_new(ERROR_NOT_FOUND, "there are no probes to record"),
 				  "define some with `nsprobe add`, or use `nsprobe trace`");
+	if (loading.refused_state == EVENT_TARGET_GONE)
+		return error_hint(
+			error_new(ERROR_NOT_FOUND, "the target of %s:%s has gone",
+				  loading.refused->group, loading.refused->name),
+			"name a target with the same file, or remove it: nsprobe del --stale");
 	return error_hint(error_new(ERROR_UNSAFE, "what was asked for is not safe to arm"),
 			  "remove it and add it again: nsprobe del %s:%s", loading.refused->group,
 			  loading.refused->name);

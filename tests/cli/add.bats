@@ -48,6 +48,8 @@ define_by_hand() { # EVENT
 
 	container_stop web
 	assert_equal "$(listed '[.state, .targets[0].gone]')" '["target-gone",true]'
+	refuses 'has gone' nsprobe record
+	assert_contains "$stderr" 'nsprobe del --stale'
 	expect 0 nsprobe del "$group:flush"
 	assert_equal "$output" "removed event $group:flush"
 	assert_equal "$(kernel_events)$(ls -A /run/nsprobe)" ''

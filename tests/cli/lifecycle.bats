@@ -207,3 +207,15 @@ with_failure() {
 	assert_equal "$(events '.event + "=\(.args.n)"' <hits.out | sort | xargs)" \
 		"$group:again=1 $group:other=2 $group:work=1 $group:work_1=2"
 }
+
+@test "thousands of sites are spread over a few events, and each hit keeps its name" {
+	{
+		seq -f 'void step_%.0f(void) {}' 2600
+		echo "int main(void) { $(seq -f 'step_%.0f();' 2600) }"
+	} | gcc -x c -o "$app" -
+	start_recording hits trace --json --max-probes 2600 -x "./$app" 'step_*'
+	assert_equal "$(kernel_events "$(claim_of "$recorder")_0" | wc -w)" 2
+	"./$app"
+	stop_recording
+	assert_equal "$(events .function <hits.out)" "$(seq -f 'step_%.0f' 2600)"
+}
