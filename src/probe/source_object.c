@@ -171,7 +171,9 @@ static void read_number(const struct object *object, struct reading *out)
 		return give_up(out, storage_out_of_reach);
 	if (storage.is_one_bit)
 		width = 1;
-	if ((storage.is_one_bit && (object->bit_width || object->type.kind == TYPE_SIGNED || type->kind == VALUE_SIGNED)) || storage.term.addend || shift + width > 64 ||
+	if ((storage.is_one_bit && (object->bit_width || object->type.kind == TYPE_SIGNED ||
+				    type->kind == VALUE_SIGNED)) ||
+	    storage.term.addend || shift + width > 64 ||
 	    (storage.term.fetch.base == FETCH_ELF_ADDRESS && !storage.term.fetch.load_count))
 		return give_up(out, storage_out_of_reach);
 	out->value.fetch = storage.term.fetch;

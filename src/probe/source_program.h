@@ -1,4 +1,4 @@
-/* From a separate debug file to the program that it describes. */
+/* Between a target's programs and their separate debug files. */
 #pragma once
 
 #include "probe/probe.h"
@@ -9,3 +9,6 @@
  * none.
  */
 MUST_CHECK struct error *source_switch_to_program(struct probe_set *set);
+
+/* The open_in_target of a struct debug_search whose context is a struct target. */
+MUST_CHECK struct error *source_open_in_target(void *target, const char *path, int *fd);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "probe/source_program.h"
 #include "symbolize/symbolizer.h"
 #include "target/loaded.h"
 
@@ -49,19 +50,10 @@ const char *symbolizer_text(struct symbolizer *symbolizer, const char *text)
 	return entry ? map_key(entry, &size) : NULL;
 }
 
-static struct error *open_in_target(void *target, const char *path, int *fd)
-{
-	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
-
-	TRY(target_open_file(target, path, &file));
-	*fd = take_fd(&file.fd);
-	return NULL;
-}
-
 static struct error *open_binary(struct symbolizer *symbolizer, struct target *target, int fd,
 				 const char *path, struct binary **out)
 {
-	const struct debug_search search = { .open_in_target = open_in_target,
+	const struct debug_search search = { .open_in_target = source_open_in_target,
 					     .context = target,
 					     .symfs = symbolizer->options.symfs,
 					     .debug_file = symbolizer->options.debug_file,

@@ -154,7 +154,7 @@ struct instance *code_map_find(const struct code_map *map, uint64_t address)
 	size_t index =
 		covering_range(map, VECTOR_COUNT_UP_TO(&map->ranges, start, address) - 1, address);
 
-	return index == NO_RANGE ? NULL : map->ranges.items[index].instance;
+	return index < map->ranges.count ? map->ranges.items[index].instance : NULL;
 }
 
 struct instance *instance_at(struct debug_info *info, uint64_t address)

@@ -84,7 +84,8 @@ bool global_walk_next(struct global_walk *walk)
 }
 
 /* libdw 0.188 looks for these in the wrong file. The section's padding covers a cut-off one. */
-static bool follow_to_shared_file(struct debug_info *info, Dwarf_Attribute *attribute, Dwarf_Die *out)
+static bool follow_to_shared_file(struct debug_info *info, Dwarf_Attribute *attribute,
+				  Dwarf_Die *out)
 {
 	uint64_t offset = 0;
 

@@ -159,7 +159,9 @@ void body_entries(struct body *body, const struct line_choice *choice, struct st
 {
 	if (body->info->failure)
 		return;
-	for (struct instance *copy = body->real; copy; copy = copy->next_copy)
+	if (is_wanted(body, choice, body->real))
+		add_entries(body, body->real, out);
+	for (struct instance *copy = body->real->next_copy; copy; copy = copy->next_copy)
 		if (is_wanted(body, choice, copy))
 			add_entries(body, copy, out);
 	if (body->has_markers && body->real->next_copy)

@@ -85,7 +85,7 @@ static struct error *describe(const struct image *image, const char *name, const
 static struct error *gather(struct image *image, uint64_t sizes[SECTION_COUNT])
 {
 	uint64_t total = 0, packed = 0;
-	struct packed_range range;
+	struct packed_range range = {};
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->file->elf, section));) {

@@ -10,7 +10,6 @@
 #define PROGRESS_INTERVAL (100 * NS_PER_MS)
 #define MEGABYTE 1e6
 
-#define ENTRY(name) __typeof__(debuginfod_##name) *name
 #define LOAD(request, name) ((request)->name = dlsym((request)->library, "debuginfod_" #name))
 
 struct request {
@@ -19,11 +18,11 @@ struct request {
 	uint64_t shown_at;
 	void *library;
 	debuginfod_client *client;
-	ENTRY(begin);
-	ENTRY(end);
-	ENTRY(set_progressfn);
-	ENTRY(find_debuginfo);
-	ENTRY(find_source);
+	__typeof__(debuginfod_begin) *begin;
+	__typeof__(debuginfod_end) *end;
+	__typeof__(debuginfod_set_progressfn) *set_progressfn;
+	__typeof__(debuginfod_find_debuginfo) *find_debuginfo;
+	__typeof__(debuginfod_find_source) *find_source;
 };
 
 /* The progress callback's own argument can only be read through the library that it is to find. */

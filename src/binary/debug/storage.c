@@ -273,7 +273,8 @@ static bool is_number(const Dwarf_Op *op, uint64_t *value)
 
 /* Leaves out the last operations of a value where they only select bits, which the kernel can do.
  */
-static size_t trim_selection(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count, struct storage *out)
+static size_t trim_selection(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count,
+			     struct storage *out)
 {
 	while (count >= 2 && evaluation->moment->function) {
 		const Dwarf_Op *last = &ops[count - 1];
@@ -290,7 +291,8 @@ static size_t trim_selection(struct evaluation *evaluation, const Dwarf_Op *ops,
 		}
 		if (kept >= evaluation->wanted_bits) {
 			count -= last->atom == DW_OP_and ? 2 : 1;
-		} else if (has_number && last->atom == DW_OP_shr && number < 64 && number + evaluation->wanted_bits <= 64) {
+		} else if (has_number && last->atom == DW_OP_shr && number < 64 &&
+			   number + evaluation->wanted_bits <= 64) {
 			count -= 2;
 			out->shift += number;
 			evaluation->wanted_bits += number;

@@ -17,15 +17,13 @@ struct Tagged {
 	int tag;
 };
 
-class Cart : public Tagged, public Item
-{
-      public:
+struct Cart : Tagged, Item {
 	NOINLINE void add(const Item &item, int &quantity);
 	void touch(int step)
 	{
 		consume(size += step);
 	}
-	int size;
+	int size; // NOLINT(misc-non-private-member-variables-in-classes): main sets it
 };
 
 void Cart::add(const Item &item, int &quantity)
