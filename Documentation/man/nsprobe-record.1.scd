@@ -136,13 +136,13 @@ out, the calls were inlined, or nothing ran the function.
 
 The traced process never waits for nsprobe. When hits outrun the output, the kernel
 drops some. Each gap is shown where it falls, and events and losses add up to the
-number of hits. With tracefs, a container or namespace as the scope, and busy
-neighbours, the losses include the neighbours' hits: whose they were is lost with
-them.
+number of hits. With tracefs, they include those of other processes that run the
+file, since whose they were is lost with them; but not where the scope is *-p* or
+_CMD_ and no string is fetched.
 
-One loss cannot be counted. Before Linux 6.8, tracefs drops without trace a hit whose
-values take within about 50 bytes of a whole page, as a string of 4,050 bytes does.
-The perf engine does not.
+tracefs also drops a hit whose strings add up to about 4,050 bytes or more; the perf
+engine does not. Such hits are counted at the end, unless *--filter* is applied in
+the kernel. (One string of over 4,095 bytes is merely null.)
 
 To lose none, give a larger *--buffer-size*, narrow the run with *--filter*, or write
 a recording with *-o*.

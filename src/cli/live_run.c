@@ -168,9 +168,8 @@ static void state_totals(const struct live_run *run)
 				plural(summary->events), summary->lost);
 	if (summary->lost)
 		notify(notifier, NOTICE_INFO,
-		       "hits came faster than they could be written out: try a larger "
-		       "--buffer-size, "
-		       "a --filter, or -o FILE");
+		       "if hits came faster than they could be written out, try a larger "
+		       "--buffer-size, a --filter, or -o FILE");
 	if (summary->unplaced)
 		notify(notifier, NOTICE_WARNING,
 		       "%" PRIu64

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "record/event_format.h"
+#include "record/tracefs_audit.h"
 #include "record/tracefs_hits.h"
 #include "target/members.h"
 
@@ -24,6 +25,8 @@ struct tracefs_engine {
 	struct tracefs_reading reading;
 	const struct engine_event *events;
 	size_t enabled_count;
+	bool is_audited;
+	uint64_t hits_at_start;
 };
 
 bool tracefs_engine_filters_pids(const struct engine_event *events, size_t count)
@@ -36,20 +39,8 @@ bool tracefs_engine_filters_pids(const struct engine_event *events, size_t count
 				return false;
 		}
 	}
-	return true;
-}
-
-static bool has_strings(const struct engine_event *events, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		const struct site *site = &events[i].stream->event->sites[0];
-
-		for (size_t j = 0; j < site->argument_count; j++) {
-			if (site->arguments[j].type.kind == VALUE_STRING)
-				return true;
-		}
-	}
-	return false;
+	/* The audit counts the hits of all processes, so all must reach the rings. */
+	return !audit_is_needed(events, count);
 }
 
 static struct error *size_rings(struct tracefs_engine *engine)
@@ -162,6 +153,7 @@ static void try_filter(struct tracefs_engine *engine, const struct engine_event 
 	notify(engine->settings.notifier, NOTICE_DETAIL, "%s is filtered %s: %s",
 	       event->sites[0].name, error ? "by nsprobe alone" : "in the kernel",
 	       error ? error->message : armed->filter);
+	engine->is_audited &= error != NULL;
 }
 
 static struct error *enable_next(struct tracefs_engine *engine)
@@ -178,19 +170,41 @@ static struct error *enable_next(struct tracefs_engine *engine)
 	return NULL;
 }
 
+/* Both counts are taken while recording, so that each hit between them should have a record. */
+static struct error *count_hits(struct tracefs_engine *engine, uint64_t *hits)
+{
+	if (!engine->is_audited)
+		return NULL;
+	return audit_count_hits(claim_tracefs(engine->settings.claim), engine->events,
+				engine->enabled_count, hits, &engine->is_audited);
+}
+
+static struct error *find_oversized(struct tracefs_engine *engine, uint64_t hits)
+{
+	uint64_t recorded;
+
+	TRY(audit_count_records(engine->reading.instance, &recorded));
+	if (engine->reading.stacks)
+		recorded = (recorded + 1) / 2;
+	if (hits <= engine->hits_at_start + recorded)
+		return NULL;
+	engine->reading.oversized = hits - engine->hits_at_start - recorded;
+	notify(engine->settings.notifier, NOTICE_WARNING,
+	       "tracefs dropped hits whose strings filled a page; --engine perf has room for them");
+	return NULL;
+}
+
 static struct error *arm(struct engine *base, const struct engine_event *events, size_t count)
 {
 	struct tracefs_engine *engine = (struct tracefs_engine *)base;
 	struct instance *instance = engine->reading.instance;
 
 	engine->events = events;
+	engine->is_audited = audit_is_needed(events, count);
 	/* All events start together, so that no return is seen without its entry. */
 	TRY(instance_set_recording(instance, false));
 	/* Left on, this would hook every context switch of the machine. */
 	TRY(instance_set_option(instance, "record-cmd", false));
-	/* Strings can fill a page, and a record that no sub-buffer holds is dropped uncounted. */
-	if (has_strings(events, count))
-		instance_try_large_records(instance);
 	TRY(size_rings(engine));
 	if (engine->reading.stacks)
 		TRY(prepare_stacks(engine));
@@ -199,15 +213,19 @@ static struct error *arm(struct engine *base, const struct engine_event *events,
 		TRY(filter_pids(engine, count));
 	while (engine->enabled_count < count)
 		TRY(enable_next(engine));
-	return instance_set_recording(instance, true);
+	TRY(instance_set_recording(instance, true));
+	return count_hits(engine, &engine->hits_at_start);
 }
 
 static struct error *stop(struct engine *base)
 {
 	struct tracefs_engine *engine = (struct tracefs_engine *)base;
+	uint64_t hits = 0;
+	AUTO(error_free) struct error *error = count_hits(engine, &hits);
 
 	engine->reading.stopped = true;
-	return instance_set_recording(engine->reading.instance, false);
+	TRY(instance_set_recording(engine->reading.instance, false));
+	return error || !engine->is_audited ? TAKE(error) : find_oversized(engine, hits);
 }
 
 /* Releasing the instance would do this too, but in silence. */

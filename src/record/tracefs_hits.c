@@ -40,7 +40,7 @@ struct hit_source {
 	uint64_t held_since; /* 0 until the ring is found empty */
 
 	uint64_t last_time;
-	uint64_t records_lost, hits_reported_lost;
+	uint64_t records_lost, oversized, hits_reported_lost;
 	uint64_t stacks_without_hit, hits_without_stack; /* where a loss parted the two */
 	bool just_lost, counted_final_loss;
 };
@@ -158,6 +158,7 @@ static bool report_losses(struct hit_source *source)
 	if (source->reading->stacks)
 		lost = (int64_t)(lost + source->stacks_without_hit - source->hits_without_stack) /
 		       2;
+	lost += (int64_t)source->oversized;
 	if (lost <= (int64_t)source->hits_reported_lost)
 		return false;
 	/* With no time, it comes as early as it can: just after the sample before it. */
@@ -210,6 +211,8 @@ static struct error *reach_end(struct hit_source *source, bool *found)
 {
 	if (source->reading->stopped && !source->counted_final_loss) {
 		source->counted_final_loss = true;
+		source->oversized = source->reading->oversized;
+		source->reading->oversized = 0;
 		TRY(count_losses(source));
 	}
 	*found = report_losses(source);

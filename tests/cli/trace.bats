@@ -76,14 +76,19 @@ SAY='say a=$arg1:string n=$arg2:u8 b=$arg3:string'
 	assert_equal "$(events .args <<<"$output")" '{"a":null,"n":null,"b":null}'
 }
 
-@test "a string that nearly fills a page is not dropped" {
+@test "a hit whose string fills a page is shown by perf, and counted as lost by tracefs" {
 	local long
 	printf -v long '%4070s' ''
-	for way in '--engine perf' '--reader raw' '--reader text'; do
-		# shellcheck disable=SC2086
-		expect 0 nsprobe trace $way --json 'say a=$arg1:string' -- ./app say "$long" - say b -
-		assert_equal "$(events '.args.a | length' <<<"$output" | xargs)" '4070 1'
-	done
+	with_long_string() {
+		nsprobe trace "$@" --json 'say a=$arg1:string' -- ./app say "$long" - say b - say c -
+	}
+	expect 0 with_long_string --engine perf
+	assert_equal "$(events '.args.a | length' <<<"$output" | xargs)" '4070 1 1'
+	expect 0 with_long_string --reader raw
+	assert_equal "$(summary '[.events, .lost]' <<<"$output")" '[2,1]'
+	assert_contains "$stderr" 'strings filled a page'
+	expect 0 with_long_string --reader text --stack
+	assert_equal "$(summary '[.events, .lost]' <<<"$output")" '[2,1]'
 }
 
 @test "each ending signal drains, counts and exits 0" {
