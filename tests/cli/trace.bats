@@ -146,6 +146,7 @@ SAY='say a=$arg1:string n=$arg2:u8 b=$arg3:string'
 	nsprobe trace work -- ./app forever 2>busy.err | head -n 1 >line
 	assert_equal "${PIPESTATUS[0]}" 0
 	assert_contains "$(<line)" probe_app:work
+	# shellcheck disable=SC2094 # the reader goes once the other has written that
 	nsprobe trace -p "$caller" work 2>idle.err | wait_for_text idle.err 'nsprobe: recording'
 	assert_equal "${PIPESTATUS[0]}" 0
 	assert_contains "$(<idle.err)" '0 events, 0 lost'

@@ -1,5 +1,5 @@
 # Drives tests/programs/caller.c. A file's setup_file calls build_caller.
-# shellcheck disable=SC2154 # spawn and start_recording set spawned and recorder
+# shellcheck disable=SC2034,SC2154 # spawn sets spawned, and the tests use caller
 
 build_caller() {
 	compile "$BATS_FILE_TMPDIR/app" caller.c -pthread -fno-ipa-cp -fno-ipa-sra -fno-ipa-pure-const
