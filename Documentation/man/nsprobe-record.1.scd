@@ -128,6 +128,12 @@ ends nsprobe at once; the probes are still disarmed.
 A signal that ends the run is passed on to _CMD_. If _CMD_ has not ended a second
 after the run has (at once, for *--duration*), it is sent SIGTERM.
 
+A run also ends, with status 1, if a probed file is overwritten in place, as by
+*cp*(1): its probes would corrupt the new code. A program that is started from it
+before they are disarmed can still crash. That takes a few milliseconds, 40 more for
+each further event, and longer while nsprobe waits for a slow reader. To replace a
+file safely, rename another over it, as package managers do.
+
 If nothing was hit, nsprobe gives the likely reason: the file was not mapped, its
 code was moved to huge pages, the hits came from outside the scope or were filtered
 out, the calls were inlined, or nothing ran the function.
@@ -155,7 +161,7 @@ written stays readable.
 *--follow* takes a container's whole name, or 12 or more digits of its ID, since a
 prefix could come to match another. It looks 20 times a second, so a container's first
 moments are not traced. *trace* resolves its specs anew each time, so a new image
-works; *record* only moves the scope of the probes that exist. A container that
+works; *record* arms those of its probes whose files the container still has. A container that
 cannot be probed is tried for five seconds, in case its entry point has yet to exec
 the program, and is then left with a warning until it restarts.
 
@@ -167,7 +173,8 @@ the program, and is then left with a warning until it restarts.
 	nsprobe sent it gives 0.
 
 *1*
-	Nothing could be armed, _CMD_ could not be run, or the output failed.
+	Nothing could be armed, _CMD_ could not be run, the output failed, or a
+	probed file was overwritten.
 
 *2*
 	Wrong usage.

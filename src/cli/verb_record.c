@@ -1,10 +1,12 @@
 #include "cli/live_run.h"
+#include "probe/event_file.h"
 #include "probe/install.h"
 #include "probe/twins.h"
 
 struct record_run {
 	struct live_run run;
 	struct string_vector patterns;
+	struct event_list added;
 };
 
 static const struct option_spec event_options[] = {
@@ -34,14 +36,44 @@ static struct error *add_what_the_view_needs(struct live_run *run, struct event_
 	return NULL;
 }
 
-static struct error *load_events(struct live_run *run, const struct target_vector *targets,
-				 struct batch *batch)
+static struct error *load_events(struct live_run *run)
 {
-	const struct string_vector *patterns = &((struct record_run *)run)->patterns;
+	struct record_run *record = (struct record_run *)run;
 
-	(void)targets;
 	TRY(live_run_claim(run));
-	TRY(installed_load(run->tracefs, patterns->items, patterns->count, &batch->events));
+	return installed_load(run->tracefs, record->patterns.items, record->patterns.count,
+			      &record->added);
+}
+
+/* A container that has come back may have another image, or the same file with other contents. */
+static struct error *add_if_it_fits(struct file_checker *checker, const struct event *added,
+				    const struct target *target, struct event_list *events)
+{
+	struct target_id id = *target_id(target);
+	struct event event = *added;
+	enum file_state state;
+
+	event.targets = &id;
+	event.target_count = 1;
+	TRY(file_checker_check(checker, &event, &state));
+	return state == FILE_SAME ? event_list_add_copy(events, &event) : NULL;
+}
+
+static struct error *supply_events(struct live_run *run, const struct target_vector *targets,
+				   struct batch *batch)
+{
+	AUTO_CLEAR(file_checker_clear) struct file_checker checker = {};
+	struct event_list *added = &((struct record_run *)run)->added;
+
+	VECTOR_FOREACH(event, added)
+		TRY(run->recording.follow
+			    ? add_if_it_fits(&checker, event, targets->items[0], &batch->events)
+			    : event_list_add_copy(&batch->events, event));
+	if (!batch->events.count)
+		return error_hint(
+			error_new(ERROR_NOT_FOUND,
+				  "the probes were added on files that it does not have"),
+			"`nsprobe trace --follow` finds the probes' places anew each time");
 	return add_what_the_view_needs(run, &batch->events);
 }
 
@@ -49,12 +81,15 @@ static void record_run_clear(struct record_run *record)
 {
 	live_run_clear(&record->run);
 	vector_clear(&record->patterns);
+	event_list_clear(&record->added);
 }
 
 static struct error *run_record(struct command *command)
 {
 	AUTO_CLEAR(record_run_clear)
-	struct record_run record = { .run = { .command = command, .supply = load_events } };
+	struct record_run record = {
+		.run = { .command = command, .prepare = load_events, .supply = supply_events }
+	};
 	const struct option_group groups[] = {
 		{ "Events", event_options, &record },
 		TARGET_OPTION_GROUP(&record.run.targets),

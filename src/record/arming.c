@@ -178,6 +178,7 @@ void arming_disarm(struct arming *arming)
 {
 	if (arming->engine)
 		engine_destroy(TAKE(arming->engine));
+	file_guard_clear(&arming->guard);
 	VECTOR_FOREACH(target, &arming->watched) {
 		if (target->watch)
 			target_watch_close(target->watch);

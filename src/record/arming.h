@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "record/decoder.h"
+#include "record/file_guard.h"
 #include "record/session.h"
 #include "record/tasks.h"
 #include "target/members.h"
@@ -33,6 +34,7 @@ struct arming {
 	VECTOR(struct watched_target) watched;
 	bool outlives_targets; /* an event is for processes other than those watched */
 
+	struct file_guard guard;
 	struct engine *engine; /* NULL once disarmed */
 	bool has_command;      /* one of `targets` is the scope's command */
 	bool needs_breakpoints;

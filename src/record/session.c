@@ -209,6 +209,7 @@ static struct error *list_descriptors(struct session *session)
 	VECTOR_FOREACH(arming, &session->armings) {
 		if ((*arming)->engine && is_idle)
 			TRY_ALLOC(watch(session, (*arming)->engine->wake_fd));
+		TRY_ALLOC(watch(session, (*arming)->guard.wake_fd));
 		VECTOR_FOREACH(target, &(*arming)->watched)
 			TRY_ALLOC(!target->watch || watch(session, target_watch_fd(target->watch)));
 	}
@@ -259,28 +260,6 @@ static struct error *tell_progress(struct session *session, uint64_t time)
 	return session_check_sink(session, front->operations->progress(front, session->progress));
 }
 
-struct error *session_step(struct session *session, struct pollfd *watched, size_t watched_count,
-			   enum session_state *state)
-{
-	uint64_t reached;
-	bool all_gone;
-
-	TRY(session_introduce_tasks(session));
-	TRY(wait_for_work(session, watched, watched_count));
-	TRY(tend_engines(session, &all_gone));
-	TRY(read_round(session, &reached));
-	TRY(tell_progress(session, reached));
-	session_search_for_files(session);
-
-	if (session->has_enough || session->sink->full)
-		*state = SESSION_ENOUGH_EVENTS;
-	else if (monotonic_ns() >= session->deadline)
-		*state = SESSION_TIME_UP;
-	else
-		*state = all_gone ? SESSION_TARGETS_GONE : SESSION_RUNNING;
-	return NULL;
-}
-
 /* Takes every sample up to now, which for a stopped engine is all that it has. */
 static struct error *drain(struct session *session)
 {
@@ -324,20 +303,59 @@ static struct error *unqueue_sources(struct session *session, const struct armin
 	return NULL;
 }
 
+static struct error *retire(struct session *session, struct arming *arming)
+{
+	TRY(stop_engine(session, arming));
+	TRY(drain(session));
+	TRY(unqueue_sources(session, arming));
+	arming_check_targets(arming, &session->tasks);
+	arming_disarm(arming);
+	return NULL;
+}
+
 struct error *session_disarm(struct session *session, const struct event *events)
+{
+	VECTOR_FOREACH(arming, &session->armings) {
+		if ((*arming)->engine && (*arming)->given == events)
+			return retire(session, *arming);
+	}
+	return NULL;
+}
+
+static struct error *guard_files(struct session *session)
 {
 	VECTOR_FOREACH(each, &session->armings) {
 		struct arming *arming = *each;
+		AUTO(error_free)
+		struct error *error = file_guard_check(&arming->guard, arming->engine_events,
+						       arming->event_count);
 
-		if (!arming->engine || arming->given != events)
-			continue;
-		TRY(stop_engine(session, arming));
-		TRY(drain(session));
-		TRY(unqueue_sources(session, arming));
-		arming_check_targets(arming, &session->tasks);
-		arming_disarm(arming);
-		break;
+		if (error)
+			return retire(session, arming) ?: TAKE(error);
 	}
+	return NULL;
+}
+
+struct error *session_step(struct session *session, struct pollfd *watched, size_t watched_count,
+			   enum session_state *state)
+{
+	uint64_t reached;
+	bool all_gone;
+
+	TRY(session_introduce_tasks(session));
+	TRY(wait_for_work(session, watched, watched_count));
+	TRY(guard_files(session));
+	TRY(tend_engines(session, &all_gone));
+	TRY(read_round(session, &reached));
+	TRY(tell_progress(session, reached));
+	session_search_for_files(session);
+
+	if (session->has_enough || session->sink->full)
+		*state = SESSION_ENOUGH_EVENTS;
+	else if (monotonic_ns() >= session->deadline)
+		*state = SESSION_TIME_UP;
+	else
+		*state = all_gone ? SESSION_TARGETS_GONE : SESSION_RUNNING;
 	return NULL;
 }
 

@@ -90,6 +90,9 @@ static struct error *arm(struct session *session, struct arming *arming, const s
 		TRY(note_command(session, scope->command));
 	if (!session->started)
 		session->time = monotonic_ns();
+	if (!arming->needs_breakpoints)
+		TRY(file_guard_watch(&arming->guard, arming->engine_events, arming->event_count));
+	TRY(file_guard_check(&arming->guard, arming->engine_events, arming->event_count));
 	TRY(session_start_engine(session, arming));
 	session->summary.engine = arming->engine->operations->name;
 	session->must_introduce = true;
@@ -108,6 +111,7 @@ struct error *session_arm(struct session *session, const struct event *events, s
 
 	TRY_ALLOC(vector_reserve(&session->armings, session->armings.count + 1));
 	TRY_ALLOC(arming = calloc(1, sizeof(*arming)));
+	arming->guard = (struct file_guard)FILE_GUARD_INIT;
 	session->armings.items[session->armings.count++] = arming;
 	error = arm(session, arming, events, count, scope);
 	if (error)

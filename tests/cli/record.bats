@@ -235,6 +235,20 @@ has_events() { # COUNT
 	assert_equal "$(nsprobe list --json | wc -l)" 2
 }
 
+@test "record --follow moves added probes to the restarted container" {
+	start_contained_caller web image
+	nsprobe add -q -c web "$(unique_name):e=work"
+	start_recording run record --follow --json -c web
+	order web work 1
+	container_stop web
+	start_contained_caller web image
+	wait_for_text run.err 'nsprobe: armed container web'
+	order web work 2
+	stop_recording
+	assert_equal "$(events ".pid == $container_pid" <run.out | xargs)" 'false true true'
+	refute_contains "$(<run.err)" warning
+}
+
 @test "--follow arms those containers of a pod that have the function" {
 	local pod=(--annotation io.kubernetes.cri.sandbox-namespace shop --annotation io.kubernetes.cri.sandbox-name cart)
 	mkfifo main.in

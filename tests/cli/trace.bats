@@ -162,6 +162,22 @@ SAY='say a=$arg1:string n=$arg2:u8 b=$arg3:string'
 	assert_equal "$output" "$(grep -E '^Sig(Ign|Blk)' /proc/self/status)"
 }
 
+@test "a file that is overwritten is disarmed at once, but not one that is only touched" {
+	compile other tight_loop.c
+	for engine in perf tracefs; do
+		copy_caller
+		start_recording run trace -a --engine "$engine" -x app work
+		touch app
+		./app work 2
+		wait_until test -s run.out
+		cat other >app
+		status=0
+		wait "$recorder" || status=$?
+		assert_equal "$status $(wc -l <run.out)" '1 2'
+		assert_contains "$(<run.err)" "$PWD/app was overwritten"
+	done
+}
+
 @test "options that contradict each other are wrong usage" {
 	expect 2 nsprobe trace -x app work --engine perf --reader text
 	expect 2 nsprobe trace -x app work --reader binary

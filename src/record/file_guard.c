@@ -1,0 +1,126 @@
+#include "record/file_guard.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "probe/event_file.h"
+
+/* O_PATH reads nothing, and any path that leads to the very inode will do. */
+static int reach_through(const struct target_id *targets, size_t count,
+			 const struct event_file *file)
+{
+	char path[PATH_MAX + 32];
+
+	for (size_t i = 0; i < count; i++) {
+		AUTO_CLOSE int fd = -1;
+
+		snprintf(path, sizeof(path), "/proc/%d/root/%s", targets[i].pid ?: getpid(),
+			 file->path);
+		fd = open(path, O_PATH | O_CLOEXEC);
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+		if (fd >= 0 && event_file_is_at(file, path))
+			return take_fd(&fd);
+	}
+	return -1;
+}
+
+/* Without inotify, a change is still seen at the next check. */
+static void ask_for_wake_up(struct file_guard *guard, int fd)
+{
+	char path[32];
+
+	if (guard->wake_fd < 0)
+		guard->wake_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (guard->wake_fd >= 0)
+		inotify_add_watch(guard->wake_fd, path, IN_MODIFY);
+}
+
+static bool is_guarded(const struct file_guard *guard, const struct event_file *file)
+{
+	VECTOR_FOREACH(known, &guard->files) {
+		if (known->file->inode == file->inode && known->file->device == file->device)
+			return true;
+	}
+	return false;
+}
+
+struct error *file_guard_watch(struct file_guard *guard, const struct engine_event *events,
+			       size_t count)
+{
+	for (const struct engine_event *armed = events; armed < events + count; armed++) {
+		const struct event *event = armed->stream->event;
+		struct guarded_file guarded = { &event->file, -1, event->file.size,
+						event->file.modified_ns };
+
+		if (is_guarded(guard, &event->file))
+			continue;
+		TRY_ALLOC(vector_reserve(&guard->files, guard->files.count + 1));
+		guarded.fd = reach_through(event->targets, event->target_count, &event->file);
+		if (guarded.fd < 0)
+			guarded.fd =
+				reach_through(armed->targets, armed->target_count, &event->file);
+		if (guarded.fd >= 0)
+			ask_for_wake_up(guard, guarded.fd);
+		guard->files.items[guard->files.count++] = guarded;
+	}
+	return NULL;
+}
+
+static bool was_written(struct guarded_file *guarded)
+{
+	struct guarded_file before = *guarded;
+	struct stat facts;
+
+	if (guarded->fd < 0 || fstat(guarded->fd, &facts))
+		return false;
+	guarded->size = facts.st_size;
+	guarded->modified_ns = facts.st_mtim.tv_sec * NS_PER_SECOND + facts.st_mtim.tv_nsec;
+	return guarded->size != before.size || guarded->modified_ns != before.modified_ns;
+}
+
+/* A new time alone, as from touch, is no change. */
+static struct error *check_contents(const struct guarded_file *guarded,
+				    const struct engine_event *events, size_t count)
+{
+	AUTO_CLEAR(file_checker_clear) struct file_checker checker = {};
+	enum file_state state = guarded->size == guarded->file->size ? FILE_SAME : FILE_CHANGED;
+
+	for (size_t i = 0; state == FILE_SAME && i < count; i++) {
+		if (events[i].stream->event->file.inode == guarded->file->inode)
+			TRY(file_checker_check(&checker, events[i].stream->event, &state));
+	}
+	if (state == FILE_SAME)
+		return NULL;
+	return error_hint(
+		error_new(ERROR_UNSAFE,
+			  "%s was overwritten, so its probes were disarmed: they would corrupt the "
+			  "new code",
+			  guarded->file->path),
+		"probe it afresh; to replace a file while it is traced, rename another over it");
+}
+
+struct error *file_guard_check(struct file_guard *guard, const struct engine_event *events,
+			       size_t count)
+{
+	char notices[4096];
+	bool was_woken = guard->wake_fd >= 0 && read(guard->wake_fd, notices, sizeof(notices)) > 0;
+
+	VECTOR_FOREACH(guarded, &guard->files) {
+		if (was_written(guarded) || (was_woken && guarded->fd >= 0))
+			TRY(check_contents(guarded, events, count));
+	}
+	return NULL;
+}
+
+void file_guard_clear(struct file_guard *guard)
+{
+	VECTOR_FOREACH(guarded, &guard->files)
+		close_and_forget(&guarded->fd);
+	vector_clear(&guard->files);
+	close_and_forget(&guard->wake_fd);
+}
