@@ -243,8 +243,6 @@ struct error *live_run(struct live_run *run)
 	TRY(output_open(&run->output, command, true, &run->sink));
 	if (command->program)
 		TRY(workload_prepare(&run->workload, command->program));
-	if (run->prepare)
-		TRY(run->prepare(run));
 	if (run->recording.follow)
 		TRY(live_run_claim(run));
 	TRY(run->recording.follow ? open_session(run) : arm_named_targets(run));

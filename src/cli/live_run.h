@@ -23,7 +23,6 @@ struct live_run {
 	struct record_options recording;
 	struct output_options output;
 
-	struct error *(*prepare)(struct live_run *run); /* the verb's; called once; may be NULL */
 	/* The verb's: fills the batch with installed events for these targets. */
 	struct error *(*supply)(struct live_run *run, const struct target_vector *targets,
 				struct batch *batch);

@@ -36,15 +36,6 @@ static struct error *add_what_the_view_needs(struct live_run *run, struct event_
 	return NULL;
 }
 
-static struct error *load_events(struct live_run *run)
-{
-	struct record_run *record = (struct record_run *)run;
-
-	TRY(live_run_claim(run));
-	return installed_load(run->tracefs, record->patterns.items, record->patterns.count,
-			      &record->added);
-}
-
 /* A container that has come back may have another image, or the same file with other contents. */
 static struct error *add_if_it_fits(struct file_checker *checker, const struct event *added,
 				    const struct target *target, struct event_list *events)
@@ -63,8 +54,13 @@ static struct error *supply_events(struct live_run *run, const struct target_vec
 				   struct batch *batch)
 {
 	AUTO_CLEAR(file_checker_clear) struct file_checker checker = {};
+	const struct string_vector *patterns = &((struct record_run *)run)->patterns;
 	struct event_list *added = &((struct record_run *)run)->added;
 
+	TRY(live_run_claim(run));
+	if (!added->count)
+		TRY(installed_load_for(run->tracefs, targets, patterns->items, patterns->count,
+				       added));
 	VECTOR_FOREACH(event, added)
 		TRY(run->recording.follow
 			    ? add_if_it_fits(&checker, event, targets->items[0], &batch->events)
@@ -87,9 +83,7 @@ static void record_run_clear(struct record_run *record)
 static struct error *run_record(struct command *command)
 {
 	AUTO_CLEAR(record_run_clear)
-	struct record_run record = {
-		.run = { .command = command, .prepare = load_events, .supply = supply_events }
-	};
+	struct record_run record = { .run = { .command = command, .supply = supply_events } };
 	const struct option_group groups[] = {
 		{ "Events", event_options, &record },
 		TARGET_OPTION_GROUP(&record.run.targets),

@@ -247,6 +247,8 @@ has_events() { # COUNT
 	stop_recording
 	assert_equal "$(events ".pid == $container_pid" <run.out | xargs)" 'false true true'
 	refute_contains "$(<run.err)" warning
+	expect 0 nsprobe record -c web --engine tracefs -- runc --root .runc exec web /app work 3
+	assert_equal "${#lines[@]}" 3
 }
 
 @test "--follow arms those containers of a pod that have the function" {
