@@ -127,6 +127,19 @@ static const char *choose_name(struct arena *arena, const struct container_state
 	return state->id;
 }
 
+static void disown_namespace(struct target_id *id)
+{
+	id->mount_namespace = BORROWED_NAMESPACE;
+	id->mount_namespace_id = 0;
+}
+
+/* A node shell's first process is `nsenter -t 1 -m`, and the host's processes are not its own. */
+static bool is_in_outer_namespace(const struct process *process)
+{
+	return process->pid != 1 && (processes_share_mounts(process->pid, 1) ||
+				     processes_share_mounts(process->pid, process->parent));
+}
+
 static struct error *add_container(struct discovery *discovery, const struct process *process,
 				   struct container_state *state)
 {
@@ -148,6 +161,8 @@ static struct error *add_container(struct discovery *discovery, const struct pro
 	target_id_start(id, TARGET_CONTAINER);
 	target_id_set_process(id, process);
 	keep_own_cgroup(id->cgroup, container.id);
+	if (is_in_outer_namespace(process))
+		disown_namespace(id);
 	snprintf(id->container_id, sizeof(id->container_id), "%s", container.id);
 	snprintf(id->container_name, sizeof(id->container_name), "%s", container.name);
 	TRY_ALLOC(vector_push(discovery->list, container));
@@ -161,6 +176,15 @@ static bool read_running(pid_t pid, struct process *process, struct error **fail
 
 	*failure = error_if_no_memory(error);
 	return running;
+}
+
+/* A user's state may name only the user's processes, and those in a user namespace. */
+static bool may_name(uid_t owner, const struct process *process)
+{
+	if (owner == 0 || owner == geteuid() || owner == process->uid)
+		return true;
+	return process->uid != 0 && process->user_namespace &&
+	       process->user_namespace != proc_namespace(AT_FDCWD, "/proc/self/ns/user");
 }
 
 static struct error *read_container(struct discovery *discovery, const char *directory,
@@ -182,8 +206,7 @@ static struct error *read_container(struct discovery *discovery, const char *dir
 	}
 	if (!read_running(state.pid, &process, &error) || process.start_time != state.start_time)
 		return error;
-	/* A user's own state must not put a name on a process of root's. */
-	if (owner != 0 && process.uid == 0 && owner != geteuid())
+	if (!may_name(owner, &process))
 		return NULL;
 	if (strstr(directory, "/moby/"))
 		state.runtime = "docker";
@@ -326,6 +349,31 @@ static struct error *recognise_the_rest(struct discovery *discovery)
 	return NULL;
 }
 
+static int compare_namespaces(const void *left, const void *right)
+{
+	const struct target_id *a = &((const struct container *)left)->target;
+	const struct target_id *b = &((const struct container *)right)->target;
+
+	if (a->mount_namespace != b->mount_namespace)
+		return COMPARE(a->mount_namespace, b->mount_namespace);
+	return compare_ages(&(struct candidate){ a->start_time, a->pid },
+			    &(struct candidate){ b->start_time, b->pid });
+}
+
+/* Where a debugging container has entered another's namespace, it stays the older one's. */
+static void settle_shared_namespaces(struct container_list *list)
+{
+	uint64_t taken = 0;
+
+	vector_sort(list, compare_namespaces);
+	VECTOR_FOREACH(container, list) {
+		if (taken && container->target.mount_namespace == taken)
+			disown_namespace(&container->target);
+		else
+			taken = container->target.mount_namespace;
+	}
+}
+
 static int compare_names(const void *left, const void *right)
 {
 	const struct container *a = left, *b = right;
@@ -351,6 +399,7 @@ struct error *containers_discover(struct container_list *out)
 	container_list_clear(out);
 	error = discover(&discovery);
 	root_close(&discovery.root);
+	settle_shared_namespaces(out);
 	vector_sort(out, compare_names);
 	return error;
 }

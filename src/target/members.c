@@ -10,9 +10,9 @@
 #include "target/proc.h"
 
 #define MOUNTINFO_LIMIT (256 << 20)
-#define ANCESTOR_LIMIT                                                                             \
-	4096 /* reused PIDs could make a loop of parents that are read one by one                  \
-	      */
+#define MOUNT_ID_SIZE 16
+/* Reused PIDs could make a loop of parents that are read one by one. */
+#define ANCESTOR_LIMIT 4096
 
 static void read_first_word(const char *path, char *word, size_t size)
 {
@@ -72,31 +72,6 @@ bool target_id_equal(const struct target_id *a, const struct target_id *b)
 	return !strcmp(a->container_id, b->container_id);
 }
 
-/* A mount belongs to one namespace, and anyone may read which mounts a process sees. */
-static bool see_the_same_mounts(pid_t a, pid_t b)
-{
-	char path[40], first[2][16];
-
-	for (int i = 0; i < 2; i++) {
-		snprintf(path, sizeof(path), "/proc/%d/mountinfo", i ? b : a);
-		read_first_word(path, first[i], sizeof(first[i]));
-	}
-	return first[0][0] && !strcmp(first[0], first[1]);
-}
-
-static bool is_in_namespace(const struct target_id *id, const struct process *process)
-{
-	uint64_t unique;
-
-	if (!process->mount_namespace || !id->mount_namespace)
-		return see_the_same_mounts(process->pid, id->pid) &&
-		       proc_is_running(id->pid, id->start_time);
-	if (process->mount_namespace != id->mount_namespace)
-		return false;
-	unique = id->mount_namespace_id ? mount_namespace_id_of(process->pid) : 0;
-	return !unique || unique == id->mount_namespace_id;
-}
-
 static bool is_descendant(const struct target_id *id, const struct process *process)
 {
 	struct process ancestor = *process;
@@ -112,6 +87,55 @@ static bool is_descendant(const struct target_id *id, const struct process *proc
 			break;
 	}
 	return false;
+}
+
+/*
+ * A mount belongs to one namespace, and anyone may read which mounts a process sees. Empty after a
+ * chroot to a folder with no mount in it.
+ */
+static void read_first_mount(pid_t pid, char id[MOUNT_ID_SIZE])
+{
+	char path[40];
+
+	snprintf(path, sizeof(path), "/proc/%d/mountinfo", pid);
+	read_first_word(path, id, MOUNT_ID_SIZE);
+}
+
+bool processes_share_mounts(pid_t a, pid_t b)
+{
+	uint64_t first = process_mount_namespace(a), second = process_mount_namespace(b);
+	char mounts[2][MOUNT_ID_SIZE];
+
+	if (first && second)
+		return first == second;
+	read_first_mount(a, mounts[0]);
+	read_first_mount(b, mounts[1]);
+	return mounts[0][0] && !strcmp(mounts[0], mounts[1]);
+}
+
+/* For a caller who may not read the namespace links of other users' processes. */
+static bool seems_in_namespace(const struct target_id *id, const struct process *process)
+{
+	char mount[MOUNT_ID_SIZE];
+
+	if (processes_share_mounts(process->pid, id->pid))
+		return proc_is_running(id->pid, id->start_time);
+	read_first_mount(process->pid, mount);
+	return !mount[0] && is_descendant(id, process);
+}
+
+static bool is_in_namespace(const struct target_id *id, const struct process *process)
+{
+	uint64_t unique;
+
+	if (id->mount_namespace == BORROWED_NAMESPACE)
+		return false;
+	if (!process->mount_namespace || !id->mount_namespace)
+		return seems_in_namespace(id, process);
+	if (process->mount_namespace != id->mount_namespace)
+		return false;
+	unique = id->mount_namespace_id ? mount_namespace_id_of(process->pid) : 0;
+	return !unique || unique == id->mount_namespace_id;
 }
 
 bool cgroup_is_within(const char *cgroup, const char *ancestor)

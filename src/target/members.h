@@ -5,8 +5,8 @@
 
 /*
  * A namespace holds the processes in it. A process holds itself and its present descendants. A
- * container holds its mount namespace, its first process's descendants, and its cgroup if it has
- * one of its own. The caller holds every process.
+ * container holds its first process's descendants, and its mount namespace and cgroup where they
+ * are its own. The caller holds every process.
  */
 bool target_id_contains(const struct target_id *id, const struct process *process);
 

@@ -300,6 +300,10 @@ struct error *target_open_all(const struct target_selector *selector,
 		struct target_id id = (*container)->target;
 
 		id.kind = selector->kind;
+		if (id.kind == TARGET_CONTAINER && strcmp(id.container_name, selector->text) != 0 &&
+		    text_after(id.container_name, selector->text))
+			notify(notifier, NOTICE_INFO, "taking '%s' for container %s",
+			       selector->text, id.container_name);
 		TRY(target_reopen(&id, notifier, &target));
 		TRY(add_once(targets, target));
 	}

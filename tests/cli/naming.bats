@@ -75,6 +75,8 @@ start_bare() {
 	test_runc kill "$name-web" KILL
 	wait_until has_ended "$web"
 	is_named "$name-web2 runc $container_pid" -c "$name-w"
+	expect 0 nsprobe ps -c "$name-web"
+	assert_contains "$stderr" "taking '$name-web' for container $name-web2"
 }
 
 @test "ps gives both PIDs, and takes in what runc exec and nsenter start" {
@@ -99,6 +101,32 @@ start_bare() {
 	assert_matches "$output" $'\n'"web +web +runc +$container_pid +1 +sleep 600"
 	assert_equal "$(nsprobe ps --json | jq "select(.pid == $$)")" ''
 	assert_equal "$(nsprobe ps -a --json | jq "select(.pid == $$) | .container")" null
+}
+
+pids_of() { # OPTION...
+	nsprobe ps --json "$@" | jq 'select(.type == "process").pid' | xargs
+}
+
+@test "a container that has entered another's mount namespace does not gain its processes" {
+	container_start web "$image"
+	local web=$container_pid
+	rootfs_overlay "$image" tools
+	rootfs_add tools "$(command -v nsenter)"
+	container_start --host-pid --capabilities 'CAP_SYS_ADMIN CAP_SYS_CHROOT CAP_SYS_PTRACE' \
+		debug tools /nsenter --mount --target "$web" /on_demand 'call 0' pause
+	wait_for_text debug.log 'done call 0'
+	assert_equal "$(pids_of -c debug)" "$container_pid"
+	is_named "web runc $web" -p "$web"
+}
+
+@test "a node shell, in its parent's mount namespace, is not the whole host" {
+	start_on_demand shell "$image/on_demand" -
+	runc_state "/run/runc/$name" "$spawned"
+	undo=('rm -r /run/runc')
+	assert_equal "$(pids_of -c "$name")" "$spawned"
+	cp "$NSPROBE" . && open_test_folder
+	as="setpriv --reuid 65534 env PATH=$PWD"
+	assert_equal "$($as nsprobe ps --json | jq "select(.container == \"$name\").pid")" "$spawned"
 }
 
 @test "a command line cannot reach the terminal" {
@@ -262,14 +290,18 @@ runc_state() {
 
 @test "state that is stale, broken, blocking or forged names nothing" {
 	local roots=/run/user/61235/runc kind
+	open_test_folder
 	start_bare
 	runc_state "$roots/$name-stale" "$spawned" '.init_process_start -= 1'
 	runc_state "$roots/$name-forged" "$spawned"
 	chown -R 61235 "$roots/$name-forged"
+	start_on_demand other unshare --mount setpriv --reuid 61236 "$image/on_demand" -
+	runc_state "$roots/$name-foreign" "$spawned"
+	chown -R 61235 "$roots/$name-foreign"
 	mkdir "$roots/$name"-{broken,blocking,empty}
 	head -c 40 "$roots/$name-forged/state.json" >"$roots/$name-broken/state.json"
 	mkfifo "$roots/$name-blocking/state.json"
-	for kind in stale forged broken blocking empty; do
+	for kind in stale forged foreign broken blocking empty; do
 		refuses 'no running container' nsprobe ps -c "$name-$kind"
 	done
 	runc_state "$roots/$name-good" "$spawned"

@@ -244,6 +244,40 @@ static void a_process_from_start_to_end(UNUSED_STATE)
 	waitpid(child, NULL, 0);
 }
 
+/* Such a process shows no mounts, and another user may not read its namespace link. */
+static void a_chrooted_process_is_in_its_own_namespace(UNUSED_STATE)
+{
+	struct target_id id = { .kind = TARGET_NAMESPACE };
+	struct process process, stranger;
+	char folder[] = "/tmp/nsprobe-XXXXXX";
+	int status;
+
+	if (geteuid() != 0)
+		skip();
+	assert_non_null(mkdtemp(folder));
+	id.pid = fork();
+	if (!id.pid)
+		_exit(chroot(folder) || raise(SIGSTOP));
+	assert_int_equal(waitpid(id.pid, &status, WUNTRACED), id.pid);
+	assert_true(WIFSTOPPED(status));
+	id.mount_namespace = process_mount_namespace(id.pid);
+
+	assert_int_equal(seteuid(65534), 0);
+	assert_ok(process_read(id.pid, &process));
+	assert_ok(process_read(getppid(), &stranger));
+	id.start_time = process.start_time;
+	bool holds_process = target_id_contains(&id, &process);
+	bool holds_stranger = target_id_contains(&id, &stranger);
+	assert_int_equal(seteuid(0), 0);
+
+	kill(id.pid, SIGKILL);
+	waitpid(id.pid, NULL, 0);
+	rmdir(folder);
+	assert_int_equal(process.mount_namespace, 0);
+	assert_true(holds_process);
+	assert_false(holds_stranger);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -255,6 +289,7 @@ int main(void)
 		cmocka_unit_test(a_name_cannot_forge_stat),
 		cmocka_unit_test(containers_by_their_cgroups),
 		cmocka_unit_test(a_process_from_start_to_end),
+		cmocka_unit_test(a_chrooted_process_is_in_its_own_namespace),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
