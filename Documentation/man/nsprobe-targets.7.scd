@@ -22,7 +22,11 @@ several targets: repeat or mix the options.
 	The processes in the container's cgroup or mount namespace, so also those
 	that *exec* or *nsenter* start. A whole name or ID comes first, then a
 	container's name within its pod, then a prefix. If several containers match
-	equally well, they are listed. It ends with the container's first process.
+	equally well, they are listed. *--follow* takes no prefix, except twelve or
+	more digits of an ID: while *web* is down, *web2* must not stand in for it.
+	A container that has entered the host's mount namespace, or another
+	container's, does not gain the processes there. It ends with the container's
+	first process.
 
 *--pod* _NAMESPACE_/_NAME_[/_CONTAINER_]
 	Each container of a Kubernetes pod, or one. The sandbox is left out.
@@ -89,7 +93,8 @@ Libraries of another architecture than the target's are passed over. A program's
 RUNPATH is not read: give the path of such a library, if it is not loaded yet.
 
 With no *-x*, the file is the target's executable. For a program that was started as
-*ld.so* _PROGRAM_, it is _PROGRAM_.
+*ld.so* _PROGRAM_, it is _PROGRAM_. If it is a shell or an init such as tini, a note
+names the program that it has started.
 
 ## Deleted and replaced files
 
@@ -157,8 +162,9 @@ calls is shown once, but one that is lost in an overrun is counted twice.
 
 # LIMITS
 
-A path has at most 4,095 bytes and 40 links. ld.so.cache may have 64 MiB, a runtime's
-state file 16 MiB, and a process's memory map 512 MiB of text.
+A path has at most 4,095 bytes and 40 links. The walk under _/proc/PID/root_, which
+starts again at each link and "..", takes at most 65,536 steps. ld.so.cache may have
+64 MiB, a runtime's state file 16 MiB, and a process's memory map 512 MiB of text.
 
 # SEE ALSO
 

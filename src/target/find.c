@@ -329,6 +329,47 @@ static struct error *find_by_name(struct target *target, const char *name, struc
 	return prefer_running_copy(target, path, out);
 }
 
+static bool is_launcher(const char *path)
+{
+	static const char *const names[] = { "sh",	  "bash",	 "dash",      "busybox",
+					     "tini",	  "tini-static", "dumb-init", "docker-init",
+					     "catatonit", "s6-svscan",	 "runsvdir" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (!strcmp(path_basename(path), names[i]))
+			return true;
+	return false;
+}
+
+/* A container's first process often only starts the program that the user means. */
+static struct error *point_past_launcher(struct target *target, const char *executable)
+{
+	AUTO_VECTOR struct pid_vector members = {};
+
+	if (target->id.kind == TARGET_NAMESPACE || !is_launcher(executable))
+		return NULL;
+	TRY(target_id_members(&target->id, &members));
+	VECTOR_FOREACH(pid, &members) {
+		AUTO_CLOSE int directory = -1;
+		char path[PATH_MAX];
+		bool left_out = *pid == getpid();
+
+		if (!left_out)
+			TRY(process_is_visitor(*pid, &left_out));
+		TRY(error_if_no_memory(proc_open(*pid, &directory)));
+		if (left_out || !proc_read_link(directory, "exe", path))
+			continue;
+		cut_deleted_suffix(path);
+		if (is_launcher(path))
+			continue;
+		notify(target->notifier, NOTICE_INFO,
+		       "the target's executable is %s; its process %d runs %s, which -x can name",
+		       executable, *pid, path);
+		break;
+	}
+	return NULL;
+}
+
 static struct error *find_executable(struct target *target, struct target_file *out)
 {
 	if (!target->pid)
@@ -343,7 +384,7 @@ static struct error *find_executable(struct target *target, struct target_file *
 	TRY(target_open_executable(target, out));
 	explain_copy(target, target->pid, out);
 	warn_if_copied_up(target, target->pid, out);
-	return NULL;
+	return point_past_launcher(target, out->path);
 }
 
 struct error *target_find_binary(struct target *target, const char *name, struct target_file *out)

@@ -15,6 +15,8 @@
 #include "base/io.h"
 
 #define LINK_LIMIT 40 /* the kernel's */
+/* Each link and ".." starts the walk again, so a few long links could take many millions. */
+#define STEP_LIMIT 65536
 
 /* Walks one name at a time, so that the kernel never follows a link or a "..". */
 struct walk {
@@ -107,8 +109,8 @@ static void look_up_confined(struct lookup *lookup, const char *path, unsigned i
 	const char *rest = walk.pending;
 	int errnum = walk_restart(&walk, path, "", "");
 
-	while (!errnum && *(rest += strspn(rest, "/")))
-		errnum = walk_step(&walk, &rest);
+	for (int steps = 0; !errnum && *(rest += strspn(rest, "/")); steps++)
+		errnum = steps < STEP_LIMIT ? walk_step(&walk, &rest) : ELOOP;
 	if (snprintf(lookup->resolved, PATH_MAX, "%s%s%s", walk.done,
 		     *rest || !walk.done[0] ? "/" : "", rest) >= PATH_MAX)
 		errnum = errnum ? errnum : ENAMETOOLONG;

@@ -10,6 +10,7 @@ setup_file() {
 	compile on_demand on_demand.c
 	compile refuse_calls refuse_calls.c
 	compile marked.so marked.c -shared -fPIC -g0
+	rootfs_create image on_demand
 	PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
@@ -44,7 +45,7 @@ misses() {
 }
 
 make_image() {
-	rootfs_create image "$BATS_FILE_TMPDIR/on_demand"
+	cp -a "$BATS_FILE_TMPDIR/image" .
 }
 
 @test "both ways in give the target's file, and never the host's" {
@@ -111,6 +112,16 @@ make_image() {
 	ASAN_OPTIONS=detect_leaks=0 strace -f -e trace=setns -o without ${WAYS[3]} \
 		nsprobe funcs -c web -x /lib.so
 	refute_contains "$(<without)" setns
+}
+
+@test "a link that would take the walk millions of steps is given up" {
+	local deep
+	deep=$(printf 'd/%.0s' {1..200})
+	library "$deep/lib.so" deep
+	ln -s "$(printf '../d/%.0s' {1..800})lib.so" "$deep/long"
+	ln -s ../d/../d/lib.so "$deep/short"
+	finds deep -x "$deep/short"
+	misses 'symbolic links' -x "$deep/long"
 }
 
 @test "a chrooted process has its own root, in maps too" {
@@ -213,6 +224,14 @@ make_image() {
 	assert_contains "$output" work
 	expect 2 nsprobe funcs work
 	assert_contains "$stderr" '-x FILE'
+}
+
+@test "behind a shell, a note names the program that the container runs" {
+	make_image
+	container_start web image sh -c "/on_demand 'call 0' pause; true"
+	wait_for_text web.log 'done call 0'
+	refuses "no function 'work'" nsprobe add -n -c web work
+	assert_contains "$stderr" "its process $(pgrep -P "$container_pid") runs /on_demand, which -x"
 }
 
 @test "a file that is gone: the copy that the process runs, with a note" {

@@ -10,12 +10,13 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	compile on_demand on_demand.c
 	compile refuse_calls refuse_calls.c
+	rootfs_create image on_demand
 	PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
 setup() {
 	common_setup
-	rootfs_create image "$BATS_FILE_TMPDIR/on_demand"
+	cp -a "$BATS_FILE_TMPDIR/image" .
 }
 
 # shellcheck disable=SC2016 # nsprobe's own syntax
