@@ -29,7 +29,7 @@ struct nsprobe_probes {
 };
 
 /* Takes over the error, which may be NULL. */
-struct nsprobe_error *publish_error(struct error *error);
+struct nsprobe_error *publish_error(struct error *taken);
 
 /*
  * Copies a caller's option struct, which may be NULL, or from an older or newer header. A newer

@@ -16,9 +16,9 @@ static const enum nsprobe_error_code codes[] = {
 	[ERROR_NO_MEMORY] = NSPROBE_NO_MEMORY,
 };
 
-struct nsprobe_error *publish_error(struct error *error)
+struct nsprobe_error *publish_error(struct error *taken)
 {
-	AUTO(error_free) struct error *owned = error;
+	AUTO(error_free) struct error *error = taken;
 	struct strbuf text = {};
 
 	if (!error)

@@ -1,4 +1,5 @@
 # What all verbs share: help, the manual, wrong usage, and completion.
+# shellcheck disable=SC2154 # bats sets stderr
 
 load lib/common
 load lib/containers
