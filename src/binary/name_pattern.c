@@ -83,6 +83,57 @@ static void replace_all(struct strbuf *text, const char *old, const char *shorte
 	text->length = kept;
 }
 
+/* Just past the bracket that closes the one at `open`. The > of Rust's -> closes nothing. */
+static const char *skip_brackets(const char *open)
+{
+	size_t depth = 0;
+
+	for (const char *next = open; *next; next++) {
+		if (*next == '<' || *next == '[')
+			depth++;
+		else if ((*next == ']' || (*next == '>' && next[-1] != '-')) && --depth == 0)
+			return next + 1;
+	}
+	return open + strlen(open);
+}
+
+/* Removes each stretch that `measure` gives a length for. */
+static void remove_all(struct strbuf *text, size_t (*measure)(const char *))
+{
+	const char *data = strbuf_text(text);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < text->length;) {
+		size_t length = measure(data + i);
+
+		if (!length)
+			text->data[kept++] = data[i];
+		i += length ?: 1;
+	}
+	text->length = kept;
+}
+
+static size_t default_argument_length(const char *text)
+{
+	static const char *const defaults[] = { "allocator<", "char_traits<", "default_delete<",
+						"equal_to<",  "hash<",	      "less<" };
+	const char *name = text_after(text, ",std::");
+
+	for (size_t i = 0; name && i < COUNT_OF(defaults); i++)
+		if (text_after(name, defaults[i]))
+			return skip_brackets(name) - text;
+	return 0;
+}
+
+/* Nothing in a linker's name says that a namespace is inline, but such are named as versions. */
+static size_t version_scope_length(const char *text)
+{
+	const char *number = text_after(text, "::v") ?: text_after(text, "::_V") ?: text_after(text, "::lts_");
+	const char *end = number ? number + strspn(number, "0123456789_") : NULL;
+
+	return end != number && text_after(end, "::") ? end - text : 0;
+}
+
 /* What the demangler spells out, and programmers do not. */
 static void simplify(struct strbuf *text, bool loose)
 {
@@ -99,8 +150,10 @@ static void simplify(struct strbuf *text, bool loose)
 
 	for (size_t i = 0; i < COUNT_OF(always); i++)
 		replace_all(text, always[i][0], always[i][1]);
-	if (loose)
-		replace_all(text, "const", "");
+	if (!loose)
+		return;
+	replace_all(text, "const", "");
+	remove_all(text, default_argument_length);
 }
 
 /* Go's "pkg.(*T).Method" as "pkg.T.Method". */
@@ -123,20 +176,6 @@ static const char *canonical_form(struct name_pattern *pattern, const char *read
 		drop_pointer_receiver(&pattern->plain);
 	add_without_blanks(&pattern->spaced, strbuf_text(&pattern->plain));
 	return strbuf_text(&pattern->spaced);
-}
-
-/* Just past the bracket that closes the one at `open`. The > of Rust's -> closes nothing. */
-static const char *skip_brackets(const char *open)
-{
-	size_t depth = 0;
-
-	for (const char *next = open; *next; next++) {
-		if (*next == '<' || *next == '[')
-			depth++;
-		else if ((*next == ']' || (*next == '>' && next[-1] != '-')) && --depth == 0)
-			return next + 1;
-	}
-	return open + strlen(open);
 }
 
 enum omission {
@@ -210,19 +249,30 @@ static bool form_matches(const struct name_pattern *pattern, const char *form)
 	       (pattern->loose && ends_with_scope(form, pattern->canonical));
 }
 
-static bool readable_matches(struct name_pattern *pattern)
+static bool any_form_matches(struct name_pattern *pattern, const char *name)
 {
-	const char *name = strbuf_text(&pattern->readable);
-
-	if (!strpbrk(name, " :(<["))
-		return form_matches(pattern, name);
-	name = canonical_form(pattern, name);
 	if (form_matches(pattern, name))
 		return true;
 	if (strstr(name, "[abi:") && form_matches(pattern, plain_form(pattern, name, OMIT_TAGS)))
 		return true;
 	return strpbrk(name, "<[") &&
 	       form_matches(pattern, plain_form(pattern, name, OMIT_NAME_ARGUMENTS));
+}
+
+static bool readable_matches(struct name_pattern *pattern)
+{
+	const char *name = strbuf_text(&pattern->readable);
+	size_t length;
+
+	if (!strpbrk(name, " :(<["))
+		return form_matches(pattern, name);
+	if (any_form_matches(pattern, canonical_form(pattern, name)))
+		return true;
+	length = pattern->spaced.length;
+	if (pattern->loose)
+		remove_all(&pattern->spaced, version_scope_length);
+	return pattern->spaced.length < length &&
+	       any_form_matches(pattern, strbuf_text(&pattern->spaced));
 }
 
 static bool demangled_matches(struct name_pattern *pattern, const char *name, size_t length,
