@@ -79,11 +79,17 @@ if a variable needs it.
 
 No call is counted twice: _.cold_ and _.part_ pieces are not entries, and a function
 that always passes the call to another of the same name is left out. That is so
-for an old version that wraps the new one, a deleting destructor, and the
-wrappers that Go's compiler writes. Two cases cannot be made exact, and get a
-warning:
+for an old version that wraps the new one, a deleting destructor, a C++ thunk, and
+the wrappers that Go's compiler writes. Where an old version answers some calls
+itself, as glibc's *realpath* does, those are seen as they return: they are not
+timed, and their arguments may be null.
 
-- An old version that only sometimes calls the new one. Name one version.
+These cases cannot be made exact, and get a warning:
+
+- An old version that sometimes jumps to the new one and has several returns, or
+  that sometimes calls it and goes on. Name one version.
+- Functions whose identical code was folded into one copy. Calls of all are seen.
+  For C there is no warning, as they look like aliases.
 - A function with a _.part_ and no debug information: calls whose first lines were
   inlined are missed.
 
@@ -103,7 +109,8 @@ are then seen, and a warning says so. A routine in the vDSO cannot be probed.
 
 Write the name as in the source. What is left out matches anything: the
 signature, template or type arguments, an ABI tag, a hash. If nothing matches,
-*const* and outer scopes are optional too, as long as one function is meant.
+*const*, outer scopes, the standard library's default template arguments and a
+namespace such as *v2* are optional too, as long as one function is meant.
 The linker's name also works.
 
 |[ *spec*
@@ -119,7 +126,8 @@ The linker's name also works.
 |  app::Cart::fmt
 :  <app::Cart as core::fmt::Display>::fmt, and the like
 
-In a C++ member function, *$arg1* is *this*.
+In a C++ member function, *$arg1* is *this*. Where GCC has copied a method into
+its thunk, that points at the base class's part, and variables by name are null.
 
 ## Go
 

@@ -1,11 +1,36 @@
 #include "binary/names.h"
 
+#include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/symbols.h"
 
 bool name_is_mangled(const char *linker_name)
 {
 	return linker_name[0] == '_' && (linker_name[1] == 'Z' || linker_name[1] == 'R');
+}
+
+/* How a thunk adjusts a pointer: 'h' and one number, or 'v' and two. */
+static const char *skip_adjustment(const char *text)
+{
+	int numbers = *text == 'h' ? 1 : *text == 'v' ? 2 : 0;
+
+	if (!numbers)
+		return NULL;
+	for (text++; numbers; numbers--) {
+		text += strspn(text, "n0123456789");
+		if (*text++ != '_')
+			return NULL;
+	}
+	return text;
+}
+
+const char *name_thunk_target(const char *linker_name)
+{
+	const char *rest = text_after(linker_name, "_ZT");
+
+	if (rest && *rest == 'c')
+		rest = skip_adjustment(rest + 1);
+	return rest ? skip_adjustment(rest) : NULL;
 }
 
 /* Go writes a dot in the last part of a package's path as %2e. */

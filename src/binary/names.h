@@ -18,6 +18,9 @@ const char *name_readable_copy(struct arena *arena, const char *linker_name, enu
 
 bool name_is_mangled(const char *linker_name);
 
+/* Of a C++ thunk: the linker's name of the method that it is for, less its "_Z". Else NULL. */
+const char *name_thunk_target(const char *linker_name);
+
 struct name_pattern;
 
 /*
@@ -31,7 +34,8 @@ DEFINE_AUTO(struct name_pattern *, name_pattern_free)
 
 /*
  * For a second try: const no longer counts, outer scopes or the start of a Go package's path may be
- * left out, and so may the (*) around a receiver.
+ * left out, and so may the (*) around a receiver, the standard library's default template arguments
+ * and a namespace that is named as a version.
  */
 MUST_CHECK struct error *name_pattern_loosen(struct name_pattern *pattern);
 

@@ -46,7 +46,8 @@ static int compare_addresses(const void *left_pointer, const void *right_pointer
 {
 	const struct place *left = left_pointer, *right = right_pointer;
 
-	return COMPARE(left->at.address, right->at.address) ?:
+	/* A probe is described by its first place. */
+	return COMPARE(left->own_return, right->own_return) ?: COMPARE(left->at.address, right->at.address) ?:
 	       COMPARE(left->at.inlined, right->at.inlined) ?:
 	       COMPARE(left->at.scope, right->at.scope) ?: strcmp(left->name, right->name);
 }
@@ -156,12 +157,17 @@ static struct error *shows_signatures(const struct request *request, struct plac
 	return strbuf_check(&first) ?: strbuf_check(&other);
 }
 
+static enum site_role role_of(const struct request *request, const struct place *place)
+{
+	if (request->spec.point.is_return)
+		return place->own_return ? SITE_RETURN_INSTRUCTION : SITE_KERNEL_RETURN;
+	return place->at.entry ? SITE_ENTRY : SITE_POINT;
+}
+
 static struct error *add_site(struct request *request, const struct place *place, struct site site,
 			      struct site_vector *sites)
 {
-	site.role = request->spec.point.is_return ? SITE_KERNEL_RETURN
-		    : place->at.entry		  ? SITE_ENTRY
-						  : SITE_POINT;
+	site.role = role_of(request, place);
 	site.from_note = place->marker.name;
 	site.inlined = place->at.inlined;
 	site.function_address = place->at.function_address;

@@ -14,7 +14,15 @@ struct place {
 	enum clone_kind clone;	     /* of the code that is entered here */
 	struct usdt_site marker;     /* all zero unless it is one */
 	bool dropped;
+	bool own_return; /* where a wrapper returns from the calls that it does not pass on */
+	struct place *passes_to; /* for drop_repeating_places: the one that counts its calls */
 };
+
+static inline bool place_is_thunk(const struct place *place)
+{
+	return place->symbol && name_thunk_target(place->symbol->name) &&
+	       !name_thunk_target(place->at.function);
+}
 
 struct place_vector {
 	VECTOR_OF(struct place);
@@ -44,6 +52,8 @@ enum warning {
 	WARNING_MOVED_REGISTERS,
 	WARNING_MARKER_OPERAND,
 	WARNING_SEMAPHORE,
+	WARNING_FOLDED,
+	WARNING_THUNK,
 };
 
 /* Each kind is said once for a spec, however many sites it has. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/map.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "binary/debug/debug_file.h"
 #include "probe/resolve.h"
@@ -52,14 +53,15 @@ static bool is_wanted(const struct search *search, const struct symbol *symbol)
 		binary_address_is_code(search->set->binary, symbol->address));
 }
 
-static struct error *add_symbol_place(struct search *search, const struct symbol *symbol)
+static struct error *add_symbol_place(struct search *search, const struct symbol *symbol,
+				      const char *function)
 {
 	struct binary *binary = search->set->binary;
 	bool by_its_own_name = strcmp(symbol->name, search->point->function) == 0, first_here;
 	struct place place = {
 		.at = { .address = symbol->address,
 			.function_address = symbol->address,
-			.function = symbol->name,
+			.function = function,
 			.entry = true },
 		.symbol = symbol,
 	};
@@ -83,8 +85,36 @@ static struct error *add_symbol_place(struct search *search, const struct symbol
 static struct error *add_symbol_places(struct search *search)
 {
 	VECTOR_FOREACH(symbol, &search->match.symbols)
-		TRY(add_symbol_place(search, *symbol));
+		TRY(add_symbol_place(search, *symbol, (*symbol)->name));
 	return NULL;
+}
+
+/* GCC copies a small method into its thunks, and leaves no debug information that says so. */
+static struct error *add_thunk_places(struct search *search)
+{
+	AUTO_STRBUF struct strbuf method = {};
+	const struct symbol *all;
+	struct symbols *symbols;
+	size_t count;
+
+	TRY(binary_symbols(search->set->binary, &symbols));
+	if (!search->match.symbols.count || search->point->has_offset ||
+	    !symbols_have_mangled_names(symbols))
+		return NULL;
+	all = symbols_all(symbols, &count);
+	for (size_t i = 0; i < count; i++) {
+		const char *target = name_thunk_target(all[i].name), *name;
+
+		if (!target || symbol_clone_kind(all[i].name, NULL) != CLONE_NONE)
+			continue;
+		method.length = 0;
+		strbuf_printf(&method, "_Z%s", target);
+		if (!name_pattern_matches(search->match.pattern, strbuf_text(&method)))
+			continue;
+		TRY_ALLOC(name = arena_strdup(&search->set->arena, strbuf_text(&method)));
+		TRY(add_symbol_place(search, &all[i], name));
+	}
+	return strbuf_check(&method) ?: name_pattern_check(search->match.pattern);
 }
 
 static struct error *add_source_place(struct search *search, const struct source_place *found)
@@ -150,6 +180,7 @@ static struct error *gather_entries(struct search *search)
 	bool has_dwarf = false;
 
 	TRY(add_symbol_places(search));
+	TRY(add_thunk_places(search));
 	if (point->version ||
 	    (places->count && (search->set->options.no_inlines || point->has_offset)))
 		return NULL;
@@ -317,11 +348,42 @@ static struct error *apply_offset(struct search *search)
 static struct error *refuse_return_without_entry(const struct search *search)
 {
 	VECTOR_FOREACH(place, &search->request->places)
-		if (!place->at.entry)
+		if (!place->at.entry && !place->own_return)
 			return error_new(ERROR_UNSAFE,
 					 "%s is no function's entry, so it has no return",
 					 place->at.function);
 	return NULL;
+}
+
+/* Compilers and linkers keep one copy of functions whose code is the same. */
+static struct error *warn_if_folded(struct search *search, const struct place *place)
+{
+	AUTO_STRBUF struct strbuf other = {};
+	const struct symbol *all, *symbol = place->symbol;
+	struct symbols *symbols;
+	size_t count, first;
+
+	if (!symbol || !name_is_mangled(symbol->name))
+		return NULL;
+	TRY(binary_symbols(search->set->binary, &symbols));
+	all = symbols_all(symbols, &count);
+	first = sorted_count_up_to(all, count, sizeof(*all), offsetof(struct symbol, address),
+				   symbol->address - 1);
+	for (size_t i = first; i < count && all[i].address == symbol->address; i++) {
+		if (!symbol_is_code(&all[i]) || !name_is_mangled(all[i].name) ||
+		    name_thunk_target(all[i].name) ||
+		    name_pattern_matches(search->match.pattern, all[i].name))
+			continue;
+		other.length = 0;
+		name_readable(&other, all[i].name, NAME_SHORT);
+		if (strcmp(strbuf_text(&other), place->name) == 0)
+			continue;
+		request_warn(search->request, WARNING_FOLDED,
+			     "%s shares its code with %s, whose calls are seen too", place->name,
+			     strbuf_text(&other));
+		break;
+	}
+	return strbuf_check(&other) ?: name_pattern_check(search->match.pattern);
 }
 
 struct error *find_function_places(struct request *request)
@@ -345,6 +407,8 @@ struct error *find_function_places(struct request *request)
 	while (!point->offset && request_next_group(request, &group))
 		TRY(drop_repeating_places(request, group));
 	request_tidy_places(request);
+	for (size_t i = 0; i < request->places.count && !request->glob; i++)
+		TRY(warn_if_folded(&search, &request->places.items[i]));
 	if (point->is_return || point->offset)
 		TRY(drop_inlined_copies(&search));
 	if (point->is_return)

@@ -69,6 +69,12 @@ static struct error *numbered_argument(struct reader *reader, uint64_t number, s
 				  place->name),
 			"probe its entry too; --slower-than shows a call's arguments with "
 			"its result");
+	if (number == 1 && place_is_thunk(place))
+		request_warn(
+			reader->request, WARNING_THUNK,
+			"%s is copied into a thunk, where 'this' points at a base class's part "
+			"of the object",
+			place->name);
 	if (is_plain_entry(reader))
 		return by_convention(reader, number, &out->fetch);
 	if (!place->at.entry)
@@ -153,11 +159,21 @@ static struct error *memory_of_file(struct reader *reader, const struct spec_arg
 	return go_through_slot(reader->set->binary, symbol, &out->fetch);
 }
 
+/* What is no longer as at the entry, or not yet as after the return, on a return instruction. */
+static bool is_raw_state(const struct reader *reader, enum operand_kind kind)
+{
+	return kind == OPERAND_STACK_POINTER || kind == OPERAND_STACK_SLOT ||
+	       kind == OPERAND_REGISTER ||
+	       (kind == OPERAND_ARGUMENT && !reader->request->spec.point.is_return);
+}
+
 struct error *read_operand(struct reader *reader, const struct spec_argument *operand,
 			   struct argument *out)
 {
 	int stack_pointer = arch_stack_pointer(reader->arch);
 
+	if (reader->place->own_return && is_raw_state(reader, operand->kind))
+		return NULL;
 	switch (operand->kind) {
 	case OPERAND_ARGUMENT:
 		return numbered_argument(reader, operand->number, out);

@@ -3,6 +3,8 @@
 #include "probe/resolve.h"
 #include "probe/sweep.h"
 
+#define MAX_WRAPPER_DEPTH 8
+
 /* The group's out-of-line place at an address, or NULL. */
 static struct place *place_at(struct place_group group, uint64_t address)
 {
@@ -22,14 +24,32 @@ static struct place *place_at(struct place_group group, uint64_t address)
 	return &group.items[low];
 }
 
+static struct error *place_in_slot(struct binary *binary, struct place_group group,
+				   const struct instruction *branch, struct place **out)
+{
+	AUTO_VECTOR struct symbol_refs named = {};
+	const struct slot_vector *slots;
+	const struct slot *slot;
+	struct symbols *symbols;
+
+	if (!branch->operand.is_address)
+		return NULL;
+	TRY(binary_symbols(binary, &symbols));
+	TRY(binary_slots(binary, &slots));
+	slot = slots_find(slots, branch->operand.displacement);
+	if (slot && slot->symbol)
+		TRY(symbols_named(symbols, slot->symbol, &named));
+	VECTOR_FOREACH(symbol, &named)
+		if (!*out && strcmp((*symbol)->version ?: "", slot->version ?: "") == 0)
+			*out = place_at(group, (*symbol)->address);
+	return NULL;
+}
+
 /* A library calls its own exported functions through a stub that jumps to what a slot holds. */
 static struct error *place_behind_stub(struct binary *binary, struct place_group group,
 				       uint64_t stub, struct place **out)
 {
-	AUTO_VECTOR struct symbol_refs named = {};
 	struct instruction jump = { .operation = OPERATION_NOTHING };
-	const struct slot_vector *slots;
-	const struct slot *slot;
 	struct symbols *symbols;
 	struct sweep sweep;
 
@@ -40,16 +60,8 @@ static struct error *place_behind_stub(struct binary *binary, struct place_group
 	for (int left = 2; left && jump.control == CONTROL_NEXT; left--)
 		if (!sweep_next(&sweep, &jump))
 			return NULL;
-	if (jump.control != CONTROL_INDIRECT_JUMP || !jump.operand.is_address)
-		return NULL;
-	TRY(binary_slots(binary, &slots));
-	slot = slots_find(slots, jump.operand.displacement);
-	if (slot && slot->symbol)
-		TRY(symbols_named(symbols, slot->symbol, &named));
-	VECTOR_FOREACH(symbol, &named)
-		if (!*out && strcmp((*symbol)->version ?: "", slot->version ?: "") == 0)
-			*out = place_at(group, (*symbol)->address);
-	return NULL;
+	return jump.control == CONTROL_INDIRECT_JUMP ? place_in_slot(binary, group, &jump, out)
+						     : NULL;
 }
 
 /* Overloads and instances of a template are functions of their own. */
@@ -71,11 +83,17 @@ static struct error *sibling_reached(struct binary *binary, struct place_group g
 	bool same = false;
 
 	*out = NULL;
-	if (instruction->control != CONTROL_CALL && !instruction_is_direct_jump(instruction))
-		return NULL;
-	*out = place_at(group, instruction->target);
-	if (!*out)
-		TRY(place_behind_stub(binary, group, instruction->target, out));
+	if (instruction->control == CONTROL_INDIRECT_CALL ||
+	    instruction->control == CONTROL_INDIRECT_JUMP) {
+		TRY(place_in_slot(binary, group, instruction, out));
+	} else if (instruction->control == CONTROL_CALL ||
+		   instruction_is_direct_jump(instruction)) {
+		*out = place_at(group, instruction->target);
+		if (!*out)
+			TRY(place_behind_stub(binary, group, instruction->target, out));
+	}
+	for (int left = MAX_WRAPPER_DEPTH; left && *out && (*out)->passes_to; left--)
+		*out = (*out)->passes_to;
 	if (*out && *out != place && !(*out)->dropped)
 		TRY(are_one_function(place, *out, &same));
 	if (!same)
@@ -83,7 +101,64 @@ static struct error *sibling_reached(struct binary *binary, struct place_group g
 	return NULL;
 }
 
-/* An old version that wraps the new one, a destructor that frees, or a thunk before a clone. */
+static void pass_on(struct place *wrapper, struct place *counter)
+{
+	wrapper->dropped = true;
+	wrapper->passes_to = counter;
+}
+
+/* Of a wrapper whose only other ways out are jumps to `sibling`; 0 if it is not of that shape. */
+static struct error *find_only_return(struct binary *binary, struct place_group group,
+				      const struct place *wrapper, const struct place *sibling,
+				      uint64_t *out)
+{
+	uint64_t start = wrapper->at.address, size = wrapper->symbol->size, found = 0;
+	struct instruction step;
+	struct sweep sweep;
+
+	*out = 0;
+	TRY(sweep_open(binary, start, &sweep));
+	while (sweep_next(&sweep, &step)) {
+		bool leaves = step.control == CONTROL_INDIRECT_JUMP ||
+			      (instruction_is_direct_jump(&step) && step.target - start >= size);
+		struct place *reached;
+
+		TRY(sibling_reached(binary, group, wrapper, &step, &reached));
+		if (reached != (leaves ? sibling : NULL) ||
+		    (step.control == CONTROL_RETURN && found))
+			return NULL;
+		if (step.control == CONTROL_RETURN)
+			found = step.address;
+	}
+	*out = sweep.address == start + size ? found : 0;
+	return NULL;
+}
+
+/* The new version counts what is passed on to it, which leaves the calls that end in the old. */
+static struct error *count_own_calls(struct request *request, struct place_group group,
+				     struct place *old, const struct place *sibling)
+{
+	uint64_t address;
+
+	TRY(find_only_return(request->set->binary, group, old, sibling, &address));
+	if (!address) {
+		notify(request->set->options.notifier, NOTICE_WARNING,
+		       "%s@%s sometimes calls %s@%s, and such a call is seen twice: name one "
+		       "version to avoid that",
+		       old->name, old->symbol->version, sibling->name,
+		       sibling->symbol->version ?: "");
+		return NULL;
+	}
+	notify(request->set->options.notifier, NOTICE_DETAIL,
+	       "%s@%s passes calls on to %s@%s: those that it does not are seen as they return",
+	       old->name, old->symbol->version, sibling->name, sibling->symbol->version ?: "");
+	old->at.address = address;
+	old->at.entry = false;
+	old->own_return = true;
+	return NULL;
+}
+
+/* An old version that wraps the new one, a destructor that frees, or a thunk. */
 static struct error *drop_if_forwarding(struct request *request, struct place_group group,
 					struct place *place)
 {
@@ -98,17 +173,12 @@ static struct error *drop_if_forwarding(struct request *request, struct place_gr
 		TRY(sibling_reached(binary, group, place, &instruction, &sibling));
 		always &= instruction.control == CONTROL_NEXT ||
 			  instruction_is_call(&instruction) ||
-			  (sibling && instruction.control == CONTROL_JUMP);
+			  (sibling && instruction.control != CONTROL_BRANCH);
 	}
-	if (!sibling)
-		return NULL;
-	place->dropped = always;
-	if (!always && place->symbol && place->symbol->old_version && sibling->symbol)
-		notify(request->set->options.notifier, NOTICE_WARNING,
-		       "%s@%s sometimes calls %s@%s, and such a call is seen twice: name one "
-		       "version to avoid that",
-		       place->name, place->symbol->version, sibling->name,
-		       sibling->symbol->version ?: "");
+	if (sibling && always)
+		pass_on(place, sibling);
+	else if (sibling && place->symbol && place->symbol->old_version && sibling->symbol)
+		return count_own_calls(request, group, place, sibling);
 	return NULL;
 }
 
@@ -120,8 +190,7 @@ static bool is_deleting_destructor(const char *name)
 	return name_is_mangled(name) && length > 4 && memcmp(name + length - 4, "D0Ev", 4) == 0;
 }
 
-/* A deleting destructor or an old version is a wrapper also when the real one is inlined into it.
- */
+/* A wrapper is one also when the real function is inlined into it. */
 static void drop_wrappers_of_copies(struct place_group group)
 {
 	VECTOR_FOREACH(copy, &group) {
@@ -130,9 +199,10 @@ static void drop_wrappers_of_copies(struct place_group group)
 
 		if (host && host->symbol && host->symbol->old_version)
 			copy->dropped = true;
-		else if (host && is_deleting_destructor(host->at.function) &&
+		else if (host &&
+			 (is_deleting_destructor(host->at.function) || place_is_thunk(host)) &&
 			 strcmp(host->name, copy->name) == 0)
-			host->dropped = true;
+			pass_on(host, copy);
 	}
 }
 

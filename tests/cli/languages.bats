@@ -32,6 +32,19 @@ load lib/resolve
 	assert_equal "$(nsprobe funcs --no-demangle -x ./shop 'shop::Cart::add(int)')" _ZN4shop4Cart3addEi
 }
 
+@test "C++: a call through a thunk is counted once, and folded code is named" {
+	local compiler
+	for compiler in g++ clang++; do
+		COMPILER=$compiler compile thunks resolve/thunks.cc -ffunction-sections -fuse-ld=lld -Wl,--icf=all
+		run_trace 'small=Both::small $arg2:s32' 'large=Both::large $arg2:s32' 'end=Shared::~Shared' \
+			'back=Both::small%return' twin -- ./thunks
+		assert_equal "$compiler: $(values_of small .args.arg2), $(values_of large .args.arg2)" \
+			"$compiler: 1 3, 2 4"
+		assert_equal "$compiler: $(calls_of end) $(calls_of back) $(calls_of twin)" "$compiler: 2 2 2"
+		assert_contains "$(cat trace.err)" 'twin shares its code with other_twin'
+	done
+}
+
 @test "C++: whatever funcs prints of libstdc++ is a spec" {
 	local names
 	mapfile -t names < <(nsprobe funcs --json -x libstdc++ |

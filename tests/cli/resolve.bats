@@ -172,11 +172,14 @@ setup_file() {
 	compile caller resolve/versions.c -DCALLER ./libversions.so
 	strip libversions.so
 	run_trace -x ./libversions.so 'apart $arg1:s32' 'wrapped $arg1:s32' 'old=apart@V1 $arg1:s32 @shared:s' \
-		'new=apart@@V2 $arg1:s32' 'wrapper=wrapped\@V1 $arg1:s32' -- ./caller
+		'new=apart@@V2 $arg1:s32' 'wrapper=wrapped\@V1 $arg1:s32' \
+		'picky $arg1:s32' 'picky%return $retval:s32' -- ./caller
 	assert_equal "$(values_of apart .args.arg1)" '1 2'
 	assert_equal "$(values_of wrapped .args.arg1)" '3 4'
 	assert_equal "$(values_of old .args.arg1) $(values_of new .args.arg1)" '1 2'
 	assert_equal "$(values_of wrapper .args.arg1)" 3
+	assert_equal "$(values_of picky .args.arg1)" '5 null 6'
+	assert_equal "$(values_of picky__return .args.retval)" '45 -1 46'
 	# The program has its own copy of the library's global.
 	assert_equal "$(values_of old .args.shared)" 77
 	refuses 'there is apart@V1' nsprobe add -n -x ./libversions.so apart@V3
