@@ -30,7 +30,9 @@ options, and give the same results from the same events.
 	Write a recording; see *nsprobe-recording*(5). *--stack* and *--latency*
 	put into it what those views need, and *--filter* narrows it. With
 	*--format* or *--json*, write that format to _FILE_ instead. The file has
-	mode 0600. One that exists is replaced only once the run has started.
+	mode 0600, unless it is another user's and must be written in place. One
+	that exists is replaced only once the run has started; by a single table,
+	*folded*, *pprof* or *html*, only when that is ready.
 
 *--format* *text*|*json*|*chrome*|*folded*|*pprof*|*html*
 	See TEXT, JSON and EXPORTS. *--json* is *--format json*.
@@ -70,7 +72,8 @@ options, and give the same results from the same events.
 
 *--slower-than* _TIME_
 	Show each call that took longer, with its arguments, return value and
-	stack. With *--graph*, a table or an export, narrow that to those calls.
+	stack. With *--graph*, a table or an export, narrow that to those calls. A
+	table of durations still counts unmatched calls, which may be the slowest.
 
 *--graph*
 	Show calls nested as they were made, with their durations. A call appears
@@ -118,7 +121,8 @@ Numbers compare by value, so a negative one needs an argument of a signed type:
 no other comparison does.
 
 When calls are timed, a filter tests whole calls, so *size > 100 && retval == 0*
-works. For a recording it tests the entry, and the return goes with it.
+works. So it does for *folded* and *pprof* wherever both ends are probed. For a
+recording written with *--latency* it tests the entry, and the return goes with it.
 
 nsprobe tests every hit itself. Where it may write the kernel's filters, it also
 gives the kernel the comparisons on arguments that the kernel is sure to judge

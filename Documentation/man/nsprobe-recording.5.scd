@@ -19,7 +19,8 @@ created with mode 0600.
 trace.dat keeps each CPU's pages together, which is possible only at the end.
 Until then pages are appended as they are begun, and rewritten about every tenth
 of a second. At the end they are copied in order to a new file, which replaces the
-first; for that moment the recording takes twice its size on disk.
+first; for that moment the recording takes twice its size on disk. A file that
+was moved meanwhile, or cannot be renamed over, stays in the first form.
 
 *nsprobe report* reads both forms, so a kill or a full disk loses only the last
 moments. *trace-cmd* shows the first form as one event, which says so. To put it

@@ -19,7 +19,8 @@ To time calls, the recording must have been made with *--latency*; to show
 callers, with *--stack*.
 
 With *-o* and no format, it writes a new recording: narrowed by *--filter*, and in
-the order that *trace-cmd*(1) needs.
+the order that *trace-cmd*(1) needs. Add *--latency* to keep the return of each
+call whose entry passes the filter.
 
 # EXIT STATUS
 

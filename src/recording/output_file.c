@@ -76,13 +76,18 @@ static struct error *open_standard_output(struct output_file *file)
 	return NULL;
 }
 
+static bool names_descriptor(const char *path)
+{
+	return text_after(path, "/dev/std") || text_after(path, "/dev/fd/") ||
+	       text_after(path, "/proc/");
+}
+
 /* Devices, pipes and files that cannot be renamed over are written where they are. */
 static bool is_replaceable(int fd, const char *path)
 {
 	struct statx status;
 
-	if (text_after(path, "/dev/std") || text_after(path, "/dev/fd/") ||
-	    text_after(path, "/proc/"))
+	if (names_descriptor(path))
 		return false;
 	return statx(fd, "", AT_EMPTY_PATH, STATX_NLINK, &status) < 0 ||
 	       !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
@@ -127,6 +132,13 @@ struct error *output_file_open(const char *path, struct output_file *file)
 struct error *output_file_open_successor(const struct output_file *original,
 					 struct output_file *file)
 {
+	struct stat written, named;
+
+	/* The name may be another run's by now. */
+	if (fstat(original->fd, &written) < 0 || stat(original->path, &named) < 0 ||
+	    written.st_dev != named.st_dev || written.st_ino != named.st_ino)
+		return error_new(ERROR_FAILED, "%s was moved or replaced meanwhile",
+				 original->name);
 	TRY_ALLOC(file->name = strdup(original->name));
 	TRY_ALLOC(file->path = strdup(original->path));
 	return open_temporary(file);
@@ -134,6 +146,9 @@ struct error *output_file_open_successor(const struct output_file *original,
 
 struct error *output_file_commit(struct output_file *file)
 {
+	/* Another user's file stays as its owner made it. */
+	if (file->needs_emptying && !names_descriptor(file->name))
+		fchmod(file->fd, 0600);
 	if (file->needs_emptying && ftruncate(file->fd, 0) < 0)
 		return write_failure(file, errno);
 	file->needs_emptying = false;

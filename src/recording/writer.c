@@ -380,8 +380,8 @@ struct error *recording_finish(struct recording_writer *writer, const struct sum
 	if (error)
 		notify(writer->notifier, NOTICE_WARNING,
 		       "%s; the recording is whole, but for trace-cmd it must first be copied: "
-		       "nsprobe report %s -o NEW_FILE",
-		       error->message, journal->file->name);
+		       "nsprobe report FILE -o NEW_FILE",
+		       error->message);
 	return NULL;
 }
 

@@ -19,6 +19,7 @@ static struct error *find_function(struct catalog *catalog, struct place *place)
 	place->function->has_return |= site_is_return(site);
 	place->function->has_kernel_return |= site->role == SITE_KERNEL_RETURN;
 	catalog->has_kernel_returns |= site->role == SITE_KERNEL_RETURN;
+	catalog->has_pairs |= place_pairs(place);
 	return NULL;
 }
 

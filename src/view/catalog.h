@@ -31,6 +31,7 @@ struct catalog {
 	struct map functions, probes;
 	struct arena arena;
 	bool has_kernel_returns;
+	bool has_pairs; /* some function is probed at both ends */
 };
 
 MUST_CHECK struct error *catalog_add(struct catalog *catalog, const struct stream_event *event);

@@ -63,6 +63,7 @@ static struct error *folded_finish(struct view *view, const struct summary *summ
 const struct view_operations view_folded = {
 	.size = sizeof(struct profile_view),
 	.open = profile_view_open,
+	.event = profile_view_event,
 	.hit = profile_view_hit,
 	.call = profile_view_call,
 	.finish = folded_finish,

@@ -35,7 +35,7 @@ static struct error *html_open(struct view *view)
 	struct html *html = (struct html *)view;
 
 	html->latency = (struct tally){ .kind = TALLY_LATENCY, .style = STYLE_JSON };
-	view->wants_calls = true;
+	view->wants_calls = view->writes_at_end = true;
 	return NULL;
 }
 

@@ -41,9 +41,8 @@ static struct error *pipeline_event(struct sink *sink, const struct stream_event
 
 static struct error *check_returns(const struct pipeline *pipeline)
 {
-	VECTOR_FOREACH(place, &pipeline->catalog.places)
-		if (place_pairs(*place))
-			return NULL;
+	if (pipeline->catalog.has_pairs)
+		return NULL;
 
 	struct error *error = error_new(ERROR_FAILED, "calls cannot be timed: no function has a "
 						      "probe on both its entry and its return");
@@ -107,7 +106,7 @@ static struct error *deliver_call(void *context, const struct call *call)
 	pipeline->view->unmatched += passes && !matched;
 	if (passes && matched && !by_entry && call_ends_in_jump(call) && !pipeline->tail_calls++)
 		pipeline->tail_caller = call->entry.place->site->name;
-	if (least && !(matched && call_duration(call) > least))
+	if (least && (matched ? call_duration(call) <= least : !pipeline->view->counts_unmatched))
 		passes = false;
 	if (passes || call->announced)
 		TRY(ASK_VIEW(pipeline, call, call));
@@ -171,7 +170,8 @@ static struct error *pipeline_progress(struct sink *sink, uint64_t time)
 
 	TRY(advance(pipeline, time));
 	TRY(ASK_VIEW(pipeline, progress, time));
-	TRY(outlet_flush(&pipeline->outlet));
+	if (!pipeline->view->writes_at_end || pipeline->outlet.text.length)
+		TRY(outlet_flush(&pipeline->outlet));
 	/* A quiet probe or a table would otherwise run on for a reader that has gone. */
 	return outlet_check_reader(&pipeline->outlet);
 }

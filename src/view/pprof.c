@@ -232,6 +232,7 @@ static struct error *pprof_finish(struct view *view, const struct summary *summa
 const struct view_operations view_pprof = {
 	.size = sizeof(struct profile_view),
 	.open = pprof_open,
+	.event = profile_view_event,
 	.hit = profile_view_hit,
 	.call = profile_view_call,
 	.finish = pprof_finish,

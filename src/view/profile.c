@@ -104,6 +104,15 @@ void profile_clear(struct profile *profile)
 struct error *profile_view_open(struct view *view)
 {
 	view->wants_calls = view->settings->latency;
+	view->writes_at_end = true;
+	return NULL;
+}
+
+struct error *profile_view_event(struct view *view, const struct stream_event *event)
+{
+	(void)event;
+	/* A call counts at its entry, where a filter on its return could never hold. */
+	view->wants_calls |= view->settings->filter && view->catalog->has_pairs;
 	return NULL;
 }
 

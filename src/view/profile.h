@@ -34,6 +34,7 @@ struct profile_view {
 };
 
 MUST_CHECK struct error *profile_view_open(struct view *view);
+MUST_CHECK struct error *profile_view_event(struct view *view, const struct stream_event *event);
 MUST_CHECK struct error *profile_view_hit(struct view *view, const struct sighting *hit);
 MUST_CHECK struct error *profile_view_call(struct view *view, const struct call *call);
 void profile_view_clear(struct view *view);

@@ -5,6 +5,7 @@
 struct recording {
 	struct view view;
 	struct recording_writer *writer;
+	bool kept_entry, kept_return; /* of functions that are probed at both ends */
 };
 
 static struct recording_writer *writer_of(struct view *view)
@@ -43,6 +44,10 @@ static struct error *keep_record(struct view *view, const struct record *record)
 
 static struct error *keep_hit(struct view *view, const struct sighting *hit)
 {
+	struct recording *recording = (struct recording *)view;
+
+	recording->kept_return |= place_repeats_call(hit->place);
+	recording->kept_entry |= place_pairs(hit->place) && !site_is_return(hit->place->site);
 	return keep_record(view, hit->record);
 }
 
@@ -58,6 +63,13 @@ static struct error *keep_progress(struct view *view, uint64_t time)
 
 static struct error *keep_summary(struct view *view, const struct summary *summary)
 {
+	const struct recording *recording = (struct recording *)view;
+
+	if (view->settings->filter && !view->wants_calls && recording->kept_entry &&
+	    !recording->kept_return)
+		notify(view->settings->notifier, NOTICE_WARNING,
+		       "the filter kept entries and no return, so these calls cannot be timed; "
+		       "with --latency, each return goes with its entry");
 	return recording_finish(writer_of(view), summary);
 }
 

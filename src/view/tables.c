@@ -30,6 +30,8 @@ static struct error *tables_open(struct view *view)
 						 : TALLY_COUNT;
 	view->wants_calls = settings->latency;
 	view->needs_returns = settings->latency;
+	view->counts_unmatched = tables->tally.kind == TALLY_LATENCY;
+	view->writes_at_end = !settings->interval;
 	if (settings->hist)
 		tables->measured = field_named(settings->hist);
 	return settings->by ? tally_set_keys(&tables->tally, settings->by) : NULL;

@@ -76,9 +76,11 @@ struct view {
 
 	/* The view sets these. */
 	bool wants_calls;
-	bool needs_returns; /* it has nothing to show without them */
-	bool full;	    /* it can take no more */
-	uint64_t refused;   /* hits that came when it was full */
+	bool needs_returns;    /* it has nothing to show without them */
+	bool counts_unmatched; /* it gets those calls also under `slower_than` */
+	bool writes_at_end;    /* so a file that is there can stay until then */
+	bool full;	       /* it can take no more */
+	uint64_t refused;      /* hits that came when it was full */
 };
 
 /* Any may be NULL. */

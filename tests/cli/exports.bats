@@ -7,6 +7,14 @@ load lib/views
 
 WORK='work n=$arg1:s64 text=$arg2:string'
 
+waits_of() { # PID
+	awk '$1 == "voluntary_ctxt_switches:" { print $2 }' "/proc/$1/status"
+}
+
+has_waited() { # PID TIMES: shows that its loop has gone round
+	(($(waits_of "$1") >= $2))
+}
+
 @test "folded stacks count each call once, live and from a recording" {
 	local expected=$'main;run_work;from_left;work 25\nmain;run_work;from_right;work 75'
 	expect 0 nsprobe trace work work%return --format folded -- "$TIMED" work 100
@@ -14,6 +22,25 @@ WORK='work n=$arg1:s64 text=$arg2:string'
 	nsprobe trace work --latency --stack -o run.dat -- "$TIMED" work 100
 	expect 0 nsprobe report run.dat --format folded
 	assert_equal "$(grep -o '\bmain;run.*' <<<"$output")" "$expected"
+}
+
+@test "a filter on the return value narrows a recording's stacks to those calls" {
+	nsprobe trace "$WORK" --latency --stack -o run.dat -- "$TIMED" work 100
+	expect 0 nsprobe report run.dat --format folded --filter 'retval == 4 || n == 3'
+	assert_equal "$(grep -o 'from_.*' <<<"$output")" $'from_left;work 1\nfrom_right;work 1'
+}
+
+@test "a run that is killed before its export is ready leaves the old file" {
+	local view
+	for view in '--format html' '--format folded' '--format pprof' '--count --json'; do
+		echo precious >result
+		# shellcheck disable=SC2086 # the view is several words
+		start_recording run trace -x "$TIMED" work $view -o result
+		wait_until has_waited "$recorder" $(($(waits_of "$recorder") + 5))
+		kill -KILL "$recorder"
+		wait_until has_ended "$recorder"
+		assert_equal "$view $(<result)" "$view precious"
+	done
 }
 
 @test "go tool pprof reads counts, callers, mappings and build IDs" {

@@ -63,6 +63,37 @@ has_events() { # RECORDING COUNT
 	assert_equal "$(ls -A out) $(stat -c %a out/run.dat)" 'run.dat 600'
 }
 
+@test "a recording that was moved aside does not replace the file that took its name" {
+	start_recording run trace -x "$TIMED" "$WORK" -o run.dat
+	"$TIMED" work 10
+	wait_until has_events run.dat 10
+	mv run.dat first.dat
+	echo precious >run.dat
+	kill -TERM "$recorder"
+	wait_until has_ended "$recorder"
+	assert_equal "$(head -c 8 run.dat)" precious
+	assert_contains "$(<run.err)" 'run.dat was moved or replaced'
+	expect 0 nsprobe report first.dat --json
+	assert_rows summary '[.events, .incomplete]' '[10,null]'
+}
+
+@test "a file that must be written in place is made private too" {
+	install -m 644 /dev/null run.dat
+	unshare -m bash -c 'mount --bind run.dat run.dat && nsprobe trace work -o run.dat -- "$TIMED" work 3'
+	assert_equal "$(stat -c %a run.dat)" 600
+	has_events run.dat 3
+}
+
+@test "a filtered copy keeps returns with --latency, and says so when it has lost them" {
+	nsprobe trace "$WORK" --latency -o run.dat -- "$TIMED" work 100
+	expect 0 nsprobe report run.dat --filter 'n < 0' -o entries.dat
+	assert_contains "$stderr" 'the filter kept entries and no return'
+	expect 0 nsprobe report run.dat --filter 'n < 0' --latency -o calls.dat
+	assert_equal "$stderr" 'nsprobe: 20 events, 0 lost'
+	expect 0 nsprobe report calls.dat --latency --json
+	assert_rows latency '[.count, .unmatched]' '[10,0]'
+}
+
 @test "what was recorded before SIGKILL can be read, and put in order for trace-cmd" {
 	start_recording run trace -x "$TIMED" "$WORK" -o run.dat
 	"$TIMED" work 1000

@@ -87,6 +87,8 @@ WORK='work n=$arg1:s64 text=$arg2:string'
 		assert_rows call 'select(.duration_ns) | .depth' '0 0 0'
 		assert_rows summary .unmatched 3
 	done
+	expect 0 nsprobe trace escape --slower-than 1000s --by function --json -- "$TIMED" escapes 6
+	assert_rows latency '[.count, .unmatched]' '[0,3]'
 	compile throw timed_throw.cc
 	expect 0 nsprobe trace outer middle inner --latency --json -- ./throw
 	assert_equal "$(rows latency '[.function[:5], .count, .unmatched]' <<<"$output" | sort | paste -sd ' ')" \
