@@ -59,8 +59,9 @@ static struct error *supply_events(struct live_run *run, const struct target_vec
 
 	TRY(live_run_claim(run));
 	if (!added->count)
-		TRY(installed_load_for(run->tracefs, targets, patterns->items, patterns->count,
-				       added));
+		TRY(installed_load_for(run->tracefs,
+				       run->targets.count ? targets : &(struct target_vector){},
+				       patterns->items, patterns->count, added));
 	VECTOR_FOREACH(event, added)
 		TRY(run->recording.follow
 			    ? add_if_it_fits(&checker, event, targets->items[0], &batch->events)

@@ -138,6 +138,11 @@ static bool scan_string_run(struct scan text, struct decoder_field *fields, size
 	return !scan_left(&run.text);
 }
 
+static bool can_end_a_string(char letter)
+{
+	return letter == '"' || letter == ')' || letter == '}';
+}
+
 static void forget_values(struct decoder_field *fields, size_t count)
 {
 	for (struct decoder_field *field = fields; field < fields + count; field++)
@@ -177,7 +182,7 @@ bool decoder_decode_text(struct decoder *decoder, const char *text, size_t size,
 			return false;
 	}
 	if (!scan_string_run(line, first, end - first)) {
-		if (first == end || !memchr("\")}", line.end[-1], 3))
+		if (first == end || !can_end_a_string(line.end[-1]))
 			return false;
 		forget_values(first, end - first);
 	}

@@ -20,5 +20,5 @@ struct tracefs_reading {
 
 MUST_CHECK struct error *tracefs_hits_open(struct tracefs_reading *reading, unsigned int cpu,
 					   struct source **out);
-void tracefs_hits_close(struct source *source);
+void tracefs_hits_close(struct source *base);
 DEFINE_AUTO(struct source *, tracefs_hits_close)
