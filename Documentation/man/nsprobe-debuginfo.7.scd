@@ -101,9 +101,10 @@ Unoptimised code stores its parameters in the prologue, so an entry probe that r
 is put after it. A local is read wherever it has a place, also before the program has
 set it. A global is read from memory, where optimised code may store it late.
 
-At an inlined copy, a clone, a line or after the prologue, *$argN* is the function's Nth
-parameter, with its own type. The same goes for a static function whose parameters the
-compiler rearranged.
+At an inlined copy, a clone or a line, *$argN* is the function's Nth parameter, with its
+own type. The same goes for a static function whose parameters the compiler rearranged.
+After the prologue it is still the calling convention's Nth integer, or *null* where a
+struct that is passed or returned leaves that open.
 
 A value is *null*, with a warning that gives the reason, where it is optimised out; in a
 floating-point register; thread-local; in a virtual base class; or computed from others,

@@ -84,7 +84,7 @@ static void add_text_fields(struct strbuf *out, const struct address_location *l
 			    const struct address_name *name)
 {
 	add_escaped(out, " ", name->function ?: name->variable ?: "??");
-	if (name->symbol && name->function && location->binary &&
+	if (name->symbol && name->function && strcmp(name->symbol, name->function) != 0 &&
 	    symbol_clone_kind(name->symbol, NULL) == CLONE_COLD)
 		strbuf_puts(out, ".cold");
 	if (name->function || name->variable) {

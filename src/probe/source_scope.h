@@ -13,6 +13,7 @@ struct source_scope {
 	struct instance *owner;
 	const char *function; /* readable */
 	bool at_return;
+	bool passed_prologue;
 	uint64_t prologue_end;
 	struct variable_vector variables;
 };

@@ -144,6 +144,7 @@ uint64_t source_scope_settle(struct source_scope *scope, const struct spec *spec
 	/* A body that starts with a loop comes back there in every round. */
 	if (must_move && !body_loops_to(&scope->body, scope->owner, scope->prologue_end)) {
 		moment->view = VIEW_LAST;
+		scope->passed_prologue = true;
 		move_to(scope, scope->prologue_end);
 	}
 	return moment->address;
@@ -377,6 +378,37 @@ static struct error *read_path(struct source_scope *scope, const struct spec_arg
 	return add_reading(scope, &reading, operand->name ?: name, operand->text, out);
 }
 
+static struct variable *nth_parameter(struct source_scope *scope, uint64_t number)
+{
+	VECTOR_FOREACH(variable, &scope->variables)
+		if (variable->kind == VARIABLE_PARAMETER && !--number)
+			return variable;
+	return NULL;
+}
+
+/* The parameter that arrived where the calling convention has its Nth integer, if that is plain. */
+static struct variable *nth_integer_parameter(struct source_scope *scope, uint64_t number)
+{
+	struct debug_info *info = scope->moment.info;
+	bool has_float_registers = binary_arch(info->binary) != ARCH_X86_32;
+
+	if (type_of(info, &scope->owner->die).kind == TYPE_STRUCT)
+		return NULL;
+	VECTOR_FOREACH(variable, &scope->variables) {
+		struct type type = type_of(info, &variable->die);
+		bool is_word = type.size <= arch_pointer_size(binary_arch(info->binary));
+
+		if (variable->kind != VARIABLE_PARAMETER ||
+		    (type.kind == TYPE_BITS && is_word && has_float_registers))
+			continue;
+		if (!is_word || (!is_scalar(type.kind) && type.kind != TYPE_BITS))
+			return NULL;
+		if (!--number)
+			return variable;
+	}
+	return NULL;
+}
+
 static struct error *read_parameter(struct source_scope *scope, const struct spec_argument *operand,
 				    struct argument_vector *out)
 {
@@ -386,11 +418,16 @@ static struct error *read_parameter(struct source_scope *scope, const struct spe
 				 .place = storage_none("not among the parameters") };
 	AUTO_STRBUF struct strbuf name = {};
 	struct reading reading;
-	uint64_t number = 0;
+	/* A move for another operand's sake must not change what this one means. */
+	struct variable *parameter =
+		(scope->passed_prologue ? nth_integer_parameter : nth_parameter)(scope,
+										 operand->number);
 
-	VECTOR_FOREACH(variable, &scope->variables)
-		if (variable->kind == VARIABLE_PARAMETER && ++number == operand->number)
-			object = scope_object(scope, variable);
+	if (parameter)
+		object = scope_object(scope, parameter);
+	else if (scope->passed_prologue)
+		object.place = storage_none(
+			"not known after the prologue, where named variables are read");
 	TRY(object_read(object, operand, &reading));
 	strbuf_printf(&name, "arg%" PRIu64, operand->number);
 	TRY(strbuf_check(&name));

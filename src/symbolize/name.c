@@ -90,6 +90,25 @@ static struct error *name_stub(struct symbolizer *symbolizer,
 	return NULL;
 }
 
+/* A cold part goes by its function's name. In Go, though, main.cold is a function of its own. */
+static struct error *drop_cold_suffix(struct symbolizer *symbolizer,
+				      const struct address_location *location, const char **name)
+{
+	enum convention convention;
+	size_t length;
+
+	if (symbol_clone_kind(*name, &length) != CLONE_COLD)
+		return NULL;
+	TRY(binary_convention_at(location->binary, location->elf_address, &convention));
+	if (convention != CONVENTION_C)
+		return NULL;
+
+	AUTO_FREE char *base = strndup(*name, length);
+
+	TRY_ALLOC(base && (*name = symbolizer_text(symbolizer, base)));
+	return NULL;
+}
+
 static struct error *name_by_symbol(struct symbolizer *symbolizer,
 				    const struct address_location *location,
 				    enum name_detail detail, struct address_name *out)
@@ -105,7 +124,12 @@ static struct error *name_by_symbol(struct symbolizer *symbolizer,
 		return name_stub(symbolizer, location, out);
 	out->symbol = symbol->name;
 	out->offset = location->elf_address - symbol->address;
-	return readable_name(symbolizer, symbol->name,
+
+	const char *name = symbol->name;
+
+	if (symbol->kind != SYMBOL_DATA)
+		TRY(drop_cold_suffix(symbolizer, location, &name));
+	return readable_name(symbolizer, name,
 			     symbol->kind == SYMBOL_DATA ? &out->variable : &out->function);
 }
 

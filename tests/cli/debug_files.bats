@@ -35,6 +35,11 @@ misses() { # PART OPTION...
 	refuses "$1" nsprobe add -n "${@:2}" "$SPEC"
 }
 
+# The leak checker cannot work under strace.
+log_calls() { # STRACE_ARGUMENT...
+	ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 strace -f -o calls "$@"
+}
+
 start_container() {
 	rootfs_create root
 	container_start web root /bin/sleep 1000
@@ -147,7 +152,7 @@ start_container() {
 	build_source app values.c gcc -O2 -gsplit-dwarf
 	cp app root/bin/
 	finds -x ./app
-	run strace -f -e trace=open,openat -o calls nsprobe add -n -c web -x /bin/app "$SPEC"
+	run log_calls -e trace=open,openat nsprobe add -n -c web -x /bin/app "$SPEC"
 	assert_equal "$status" 1
 	assert_contains "$output" 'app-values.dwo, which is missing'
 	refute_contains "$(grep '\.dwo' calls | grep -v ENOENT)" .dwo
@@ -202,7 +207,7 @@ with_server() {
 
 @test "neither DWARF nor libdebuginfod is loaded without need" {
 	split_off app app.debug
-	strace -f -o calls -y -e trace=openat,pread64 nsprobe add -n --no-inlines -x ./app --debug-file app.debug 'members $arg1'
+	log_calls -y -e trace=openat,pread64 nsprobe add -n --no-inlines -x ./app --debug-file app.debug 'members $arg1'
 	refute_contains "$(<calls)" debuginfod
 	assert_contains "$(<calls)" "$(($(section_offset app.debug .symtab))))"
 	refute_contains "$(grep app.debug calls)" ", $(($(section_offset app.debug .debug_info))))"

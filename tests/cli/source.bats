@@ -136,6 +136,12 @@ check_builds() { # 'COMPILER FLAG...'...
 	assert_equal "$(traced '[.args[]]' 'cloned $arg1:s64 $arg3:s64' -- ./app)" '[null,2] [null,4]'
 }
 
+@test "\$argN keeps its meaning when a variable moves the probe past the prologue" {
+	gcc -O0 -g -o app -x c - <<<'int scale(double by, int n) { return by * n; } int main(void) { return scale(1.5, 4) - 6; }'
+	run_trace 'a=scale $arg1:s32' 'b=scale n $arg1:s32' -- ./app
+	assert_equal "$(arguments_of a) $(arguments_of b)" '[4] [4,4]'
+}
+
 @test "inlined copies can be left out or limited, and have no return" {
 	refuses 'only inlined copies' nsprobe add -n -x ./app --no-inlines "$(marked shapes.h 'in twice')"
 	refuses 'max-probes' nsprobe add -n -x ./app --max-probes 2 twice

@@ -99,6 +99,15 @@ check_layout() {
 	assert_matches "$output" "^$(at inlined) outer\+0x[0-9a-f]+ \($PWD/app 0x[0-9a-f]+\) at $SOURCES/$inner in inner, inlined at $SOURCES/$outer\$"
 }
 
+@test "a cold part goes by its function's name" {
+	local address
+	address=$(address_of "/usr/lib/debug/$(build_id_path "$LIBC")" fgetws.cold)
+	expect 0 nsprobe symbolize -x "$LIBC" --json "$address"
+	assert_equal "$(jq -c '[.function, .symbol, .offset]' <<<"$output")" '["fgetws","fgetws.cold",0]'
+	expect 0 nsprobe symbolize -x "$LIBC" "$address"
+	assert_contains "$output" " fgetws.cold+0x0 "
+}
+
 @test "a stub is named after its import" {
 	local stub
 	stub=$(objdump -d app | awk '/<puts@plt>:/ { print $1 }')
