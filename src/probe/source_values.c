@@ -365,7 +365,7 @@ static struct error *read_path(struct source_scope *scope, const struct spec_arg
 {
 	const char *name = operand->path.name;
 	struct reading reading;
-	struct object object;
+	struct object object = {};
 
 	TRY(find_named(scope, name, &object));
 	for (size_t i = 0; i < operand->path.step_count; i++) {

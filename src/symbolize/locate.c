@@ -330,13 +330,3 @@ struct error *locate_in_binary(struct binary *binary, const struct window *windo
 		location_set_elf_address(out, address - base);
 	return NULL;
 }
-
-struct error *symbolizer_locate_in_file(struct symbolizer *symbolizer, struct target *target,
-					const struct target_file *file, const struct window *window,
-					uint64_t address, struct address_location *out)
-{
-	struct binary *binary;
-
-	TRY(symbolizer_open_file(symbolizer, target, file, &binary));
-	return locate_in_binary(binary, window, address, out);
-}

@@ -78,19 +78,12 @@ MUST_CHECK struct error *symbolizer_locate(struct symbolizer *symbolizer, struct
 					   const struct maps *maps, uint64_t address,
 					   struct address_location *out);
 
-/*
- * An address in a mapping of `file` that was noted earlier, a kernel's included; or with no window,
- * an ELF address. Here and in the next, a file that cannot be read is an error.
- */
-MUST_CHECK struct error *symbolizer_locate_in_file(struct symbolizer *symbolizer,
-						   struct target *target,
-						   const struct target_file *file,
-						   const struct window *window, uint64_t address,
-						   struct address_location *out);
-
-/* The same in two steps, which for many addresses saves a system call each. */
+/* Keeps a file open for the next. Fails unless it can be read as ELF. */
 MUST_CHECK struct error *symbolizer_open_file(struct symbolizer *symbolizer, struct target *target,
 					      const struct target_file *file, struct binary **out);
+
+/* An address in a mapping that was noted earlier, a kernel's included; with no window, an ELF one.
+ */
 MUST_CHECK struct error *locate_in_binary(struct binary *binary, const struct window *window,
 					  uint64_t address, struct address_location *out);
 
