@@ -87,6 +87,10 @@ instruction is refused. In a 32-bit program the kernel can follow only a
 pointer that is in a register, so a probe with *$arg1:string* moves to where the
 function has loaded it, and is refused if there is no such place.
 
+A line or an inlined call that starts on the refused padding before a loop moves
+back by one instruction, if that is the only way there. A value which that
+instruction sets is then null.
+
 A probe is not moved onto a call where the processor and the file both support
 shadow stacks.
 

@@ -297,6 +297,66 @@ static struct error *find_proven_move(struct planner *planner, const struct site
 	return NULL;
 }
 
+static bool spoils_fetch(const struct instruction *instruction, const struct fetch *fetch)
+{
+	uint32_t changed = instruction->written | register_bit(instruction->adjusted);
+	bool may_store = instruction->operand.in_memory &&
+			 instruction->operation != OPERATION_SET &&
+			 instruction->operation != OPERATION_COMPARE;
+
+	return (fetch->load_count && (may_store || !instruction->quiet)) ||
+	       (fetch->base == FETCH_REGISTER && changed & register_bit(fetch->reg));
+}
+
+/*
+ * A line or an inlined call can start on the padding before a loop, which the kernel refuses for
+ * its prefix. The loop's top runs too often, but the one instruction that leads to the padding does
+ * not.
+ */
+static struct error *step_back_from_padding(struct planner *planner, struct site *site, bool *moved)
+{
+	const struct flow_step *step;
+	const char *refusal;
+	struct flow *flow;
+
+	TRY(plan_flow_at(planner, site->address, &flow));
+	step = flow_step_at(flow, site->address);
+	if (!step || step == flow->steps.items || site->address == site->function_address ||
+	    flow->doubt || step->instruction.operation != OPERATION_NOTHING ||
+	    flow_marks_at(flow, site->address) & MARK_LABEL)
+		return NULL;
+	const struct instruction before = step[-1].instruction;
+
+	if (before.control != CONTROL_NEXT || instruction_end(&before) != site->address ||
+	    flow_marks_at(flow, before.address) & MARK_INSIDE)
+		return NULL;
+	TRY(plan_refusal_at(planner, before.address, &refusal));
+	if (refusal)
+		return NULL;
+	TRY(plan_own_arguments(planner, site));
+	for (size_t i = 0; i < site->argument_count; i++) {
+		struct argument *argument = &site->arguments[i];
+		bool is_general = argument->fetch.base != FETCH_REGISTER ||
+				  argument->fetch.reg < arch_program_counter(planner->arch);
+
+		if (is_general && !spoils_fetch(&before, &argument->fetch))
+			continue;
+		argument->fetch = (struct fetch){ FETCH_UNAVAILABLE };
+		if (argument->purpose == ARGUMENT_USER)
+			plan_warn(planner,
+				  "%s: '%s' is null at %s, where the probe has to come before it "
+				  "is set",
+				  site->name, argument->name,
+				  plan_place(planner, site, site->address));
+	}
+	site->address = before.address;
+	*moved = true;
+	notify(planner->notifier, NOTICE_DETAIL,
+	       "%s: moved back to %s: the padding after it cannot be probed", site->name,
+	       plan_place(planner, site, site->address));
+	return NULL;
+}
+
 struct error *plan_make_move(struct planner *planner, struct site *site)
 {
 	static const char *const gains[] = {
@@ -304,6 +364,7 @@ struct error *plan_make_move(struct planner *planner, struct site *site)
 		[MOTIVE_REFUSAL] = "the instruction asked for cannot be probed",
 		[MOTIVE_POINTER] = "the pointers that it follows are in registers there",
 	};
+	bool moved_back = false;
 	struct move move;
 
 	TRY(find_proven_move(planner, site, GOAL_CHEAP, &move));
@@ -311,6 +372,10 @@ struct error *plan_make_move(struct planner *planner, struct site *site)
 		return NULL;
 	if (move.objection && move.motive != MOTIVE_COST)
 		TRY(find_proven_move(planner, site, GOAL_NEAREST, &move));
+	if (move.objection && move.motive == MOTIVE_REFUSAL)
+		TRY(step_back_from_padding(planner, site, &moved_back));
+	if (moved_back)
+		return NULL;
 	if (move.objection) {
 		notify(planner->notifier, NOTICE_DETAIL, "%s: stays at %s: %s", site->name,
 		       plan_place(planner, site, site->address), move.objection);

@@ -189,3 +189,10 @@ compare_with_exact() {
 		update t set b = json_array(b, 1.5) where a in (select max(a) from t);
 		select a, sum(a) over (order by b) from t group by b having b like '%y%';"
 }
+
+@test "a line that starts on padding before a loop is seen once" {
+	gcc -o padded "$PROGRAMS/padded.S"
+	nsprobe trace --json -o trace.json 'padded.c:2 kept=%dx:u8 set=%cx:u8' -- ./padded
+	assert_equal "$(events .args <trace.json)" '{"kept":7,"set":null}'
+	refuses 'prefix' nsprobe add -n --exact -x ./padded padded.c:2
+}
