@@ -9,7 +9,7 @@ nsprobe-probe - take perf probe's options, for user-space probes
 *nsprobe probe* [_TARGET_] *-x* _FILE_ [*-a*] _SPEC_++
 *nsprobe probe* _/PATH_ _SPEC_++
 *nsprobe probe* [_TARGET_] *-x* _FILE_ *-D* _SPEC_ | *-F* [_FILTER_] | *-L* _RANGE_ | *-V* _POINT_++
-*nsprobe probe* *-l* [_PATTERN_] | *-d* _PATTERN_++
+*nsprobe probe* *-l* [_FILTER_] | *-d* _FILTER_++
 *perf nsprobe* ...
 
 # DESCRIPTION
@@ -21,6 +21,8 @@ Lets a script that calls *perf probe* change one word: to *nsprobe probe*, or to
 As in perf, the operands are joined into one spec, a first operand that is a path
 names the file, and each spec goes with the last *-x* before it.
 
+A _FILTER_ is globs joined by *!*, *&*, *|* and parentheses.
+
 # ACTIONS
 
 |[ *option*
@@ -29,9 +31,9 @@ names the file, and each spec goes with the last *-x* before it.
 :  *nsprobe add*; may be repeated, and is the default
 |  *-D*, *--definition* _SPEC_
 :  *nsprobe add -D*
-|  *-d*, *--del* _PATTERN_
+|  *-d*, *--del* _FILTER_
 :  *nsprobe del*; with *-a*, it comes first, once every spec is resolved
-|  *-l*, *--list*[=_PATTERN_]
+|  *-l*, *--list*[=_FILTER_]
 :  *nsprobe list*
 |  *-F*, *--funcs*[=_FILTER_]
 :  *nsprobe funcs*, by default without the names that start with \_
@@ -49,7 +51,7 @@ names the file, and each spec goes with the last *-x* before it.
 	Add a probe that is there already, or whose name is taken, with a suffix.
 
 *--filter* _FILTER_
-	For *-F* and *-V*: globs joined by *!*, *&*, *|* and parentheses.
+	For *-F* and *-V*.
 
 *--externs*, *--range*
 	For *-V*, as in *nsprobe-vars*(1).

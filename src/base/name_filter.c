@@ -8,7 +8,9 @@
 
 /* Parses and evaluates in one pass. */
 struct evaluation {
-	const char *next, *name;
+	const char *next;
+	glob_test *matches;
+	const void *subject;
 	unsigned int depth;
 	bool malformed;
 };
@@ -39,7 +41,7 @@ static bool evaluate_glob(struct evaluation *evaluation)
 		return false;
 	memcpy(glob, text, length);
 	glob[length] = '\0';
-	return fnmatch(glob, evaluation->name, 0) == 0;
+	return evaluation->matches(evaluation->subject, glob);
 }
 
 static bool evaluate_alternatives(struct evaluation *evaluation);
@@ -82,9 +84,14 @@ static bool evaluate(struct evaluation *evaluation)
 	return result && !evaluation->malformed;
 }
 
+static bool name_matches(const void *name, const char *glob)
+{
+	return fnmatch(glob, name, 0) == 0;
+}
+
 struct error *name_filter_check(const char *filter)
 {
-	struct evaluation evaluation = { filter, "" };
+	struct evaluation evaluation = { filter, name_matches, "" };
 
 	if (filter)
 		evaluate(&evaluation);
@@ -94,9 +101,14 @@ struct error *name_filter_check(const char *filter)
 			  "a filter is globs joined by ! & | and parentheses");
 }
 
-bool name_filter_accepts(const char *filter, const char *name)
+bool name_filter_holds(const char *filter, glob_test *matches, const void *subject)
 {
-	struct evaluation evaluation = { filter, name };
+	struct evaluation evaluation = { filter, matches, subject };
 
 	return !filter || evaluate(&evaluation);
+}
+
+bool name_filter_accepts(const char *filter, const char *name)
+{
+	return name_filter_holds(filter, name_matches, name);
 }

@@ -4,6 +4,7 @@
 #include "cli/event_output.h"
 #include "cli/function_list.h"
 #include "cli/lasting.h"
+#include "probe/inventory.h"
 
 extern const struct verb verb_lines, verb_vars;
 
@@ -93,9 +94,9 @@ static const struct option_spec actions[] = {
 	{ "add", 'a', "SPEC", "define a probe; also the default", OPTION_CUSTOM, 0, add_spec },
 	{ "definition", 'D', "SPEC", "print its lines for uprobe_events instead", OPTION_CUSTOM, 0,
 	  define_spec },
-	{ "del", 'd', "PATTERN", "remove the events that match [GROUP:]EVENT", OPTION_TEXTS,
+	{ "del", 'd', "FILTER", "remove the events that match: [GROUP:]EVENT globs", OPTION_TEXTS,
 	  MEMBER(deletions) },
-	{ "list", 'l', NULL, "list the events; a pattern may follow", OPTION_FLAG, MEMBER(list) },
+	{ "list", 'l', NULL, "list the events; a filter may follow", OPTION_FLAG, MEMBER(list) },
 	{ "funcs", 'F', NULL, "list functions; a filter may follow (default: !_*)", OPTION_FLAG,
 	  MEMBER(funcs) },
 	{ "line", 'L', "RANGE", "show the source lines that can be probed", OPTION_TEXT,
@@ -252,8 +253,58 @@ static struct error *prepare_sets(struct command *command, const struct settings
 	return NULL;
 }
 
+static bool glob_matches_event(const void *event, const char *glob)
+{
+	return event_matches(event, glob);
+}
+
+/* Adds a name for each event that a filter accepts. A plain glob is left to the other verbs. */
+static struct error *expand_filter(struct command *command, struct arena *arena, const char *filter,
+				   struct string_vector *patterns)
+{
+	AUTO(tracefs_close) struct tracefs *tracefs = NULL;
+	AUTO(inventory_close) struct inventory *inventory = NULL;
+	size_t before = patterns->count;
+
+	if (!strpbrk(filter, "!&|("))
+		return add_word(patterns, filter);
+	TRY(name_filter_check(filter));
+	TRY(tracefs_open(&command->notifier, &tracefs));
+	TRY(inventory_open(tracefs, INVENTORY_READ, &inventory));
+	VECTOR_FOREACH(installed, inventory) {
+		const struct event *event = &installed->note->event;
+		const char *name;
+
+		if (!name_filter_holds(filter, glob_matches_event, event))
+			continue;
+		TRY_ALLOC(name = arena_printf(arena, "%s:%s", event->group, event->name));
+		TRY(add_word(patterns, name));
+	}
+	/* As a glob it matches nothing either, which is then said in the usual words. */
+	return patterns->count == before ? add_word(patterns, filter) : NULL;
+}
+
+static struct error *list_events(struct command *command, struct arena *arena, const char *filter)
+{
+	AUTO_VECTOR struct string_vector patterns = {};
+
+	if (filter)
+		TRY(expand_filter(command, arena, filter, &patterns));
+	return event_print_list(command, &patterns);
+}
+
+static struct error *delete_events(struct command *command, struct settings *settings)
+{
+	AUTO_VECTOR struct string_vector patterns = {};
+
+	VECTOR_FOREACH(filter, &settings->deletions)
+		TRY(expand_filter(command, &settings->arena, *filter, &patterns));
+	return settings->install.dry_run ? event_print_list(command, &patterns)
+					 : lasting_remove(command, REMOVE_MATCHING, &patterns);
+}
+
 /* Resolves first, so that a bad spec deletes nothing. */
-static struct error *change_probes(struct command *command, const struct settings *settings)
+static struct error *change_probes(struct command *command, struct settings *settings)
 {
 	AUTO_CLEAR(target_vector_clear) struct target_vector targets = {};
 	AUTO_CLEAR(probe_sets_clear) struct probe_sets sets = {};
@@ -262,10 +313,8 @@ static struct error *change_probes(struct command *command, const struct setting
 		TRY(target_options_open(&settings->targets, &command->notifier, &targets));
 		TRY(prepare_sets(command, settings, &targets, &sets));
 	}
-	if (settings->deletions.count && settings->install.dry_run)
-		TRY(event_print_list(command, &settings->deletions));
-	else if (settings->deletions.count)
-		TRY(lasting_remove(command, REMOVE_MATCHING, &settings->deletions));
+	if (settings->deletions.count)
+		TRY(delete_events(command, settings));
 	if (!settings->additions.count)
 		return NULL;
 	return settings->definitions ? lasting_describe(command, &sets)
@@ -296,7 +345,7 @@ static struct error *act(struct command *command, struct settings *settings)
 		TRY(add_spec(settings, rest));
 	TRY(check_action(settings));
 	if (settings->list)
-		return event_print_list(command, &(struct string_vector){ &rest, rest != NULL });
+		return list_events(command, &settings->arena, rest);
 	if (settings->funcs)
 		return list_functions(command, settings, rest);
 	if (settings->line_range)
@@ -332,7 +381,7 @@ const struct verb verb_probe = {
 	.usage = "[TARGET] -x FILE [-a] SPEC\n"
 		 "/PATH SPEC\n"
 		 "[TARGET] -x FILE -D SPEC | -F [FILTER] | -L RANGE | -V POINT\n"
-		 "-l [PATTERN] | -d PATTERN",
+		 "-l [FILTER] | -d FILTER",
 	.examples = "nsprobe probe --target-ns 4242 -x /lib64/libc.so.6 malloc\n"
 		    "nsprobe probe /bin/zsh zfree\n"
 		    "nsprobe probe -x ./app -V work:3 --externs\n"

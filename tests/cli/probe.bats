@@ -31,6 +31,11 @@ listed() {
 	assert_equal "$(nsprobe probe --json --list='ma*' | jq -r .function)" main
 	assert_contains "$(cat "$TRACEFS/events/probe_$name/work_L2/format")" 's64 number;'
 
+	assert_equal "$(listed "probe_$name:* & !(main | *_L2)")" 'work work__return'
+	refuses 'no event' nsprobe probe -d 'work&main'
+	nsprobe probe -x "$app" spare=main
+	nsprobe probe -d '!main&!work*'
+
 	nsprobe probe -n --del='work*'
 	assert_equal "$(listed)" 'main work work_L2 work__return'
 	nsprobe probe --del='work*'
