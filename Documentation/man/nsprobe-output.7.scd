@@ -309,6 +309,9 @@ Always the last line, unless the output itself failed.
 All but *chrome* collect stacks unasked, and count each call once, although its
 return may be probed too. A stack that is cut short starts at *[truncated]*.
 
+All but *folded* state how many events were lost, and warn if others may be
+missing: *chrome* in *otherData*, and *pprof* in its comment.
+
 # WHEN OUTPUT FAILS
 
 If the reader of a pipe goes away, the run ends quietly. A slow reader is waited

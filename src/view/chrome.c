@@ -159,6 +159,7 @@ static struct error *chrome_finish(struct view *view, const struct summary *summ
 	PUT_LITERAL(out, "\n],\"otherData\":{");
 	jsonl_unsigned(out, "events", summary->events);
 	jsonl_unsigned(out, "lost", summary->lost);
+	jsonl_string(out, "caveat", view_caveat(summary));
 	PUT_LITERAL(out, "}}\n");
 	return NULL;
 }

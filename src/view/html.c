@@ -212,7 +212,7 @@ static struct error *json_results(struct html *html, const struct summary *summa
 	strbuf_putc(out, '{');
 	jsonl_unsigned(out, "events", summary->events);
 	jsonl_unsigned(out, "lost", summary->lost);
-	jsonl_bool(out, "incomplete", summary->incomplete);
+	jsonl_string(out, "caveat", view_caveat(summary));
 	jsonl_unsigned(out, "duration_ns", duration);
 	jsonl_string(out, "filter", view->settings->filter);
 	jsonl_unsigned(out, "slower_than_ns", view->settings->slower_than);

@@ -178,6 +178,8 @@ static void put_profile(struct encoder *encoder, const struct view *view,
 	put_number(&encoder->out, PROFILE_DURATION, view->end_time - view->start_time);
 	strbuf_printf(&comment, "nsprobe: %" PRIu64 " events, %" PRIu64 " lost", summary->events,
 		      summary->lost);
+	if (view_caveat(summary))
+		strbuf_printf(&comment, ". %s", view_caveat(summary));
 	put_number(&encoder->out, PROFILE_COMMENT, string_number(encoder, strbuf_text(&comment)));
 	encoder->out.failed |= comment.failed;
 	for (size_t i = 0; i < profile->frames.count; i++)

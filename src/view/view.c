@@ -51,3 +51,14 @@ struct error *view_show_summary(struct view *view, const struct summary *summary
 	jsonl_end(out);
 	return NULL;
 }
+
+const char *view_caveat(const struct summary *summary)
+{
+	if (summary->incomplete)
+		return "The recording is incomplete.";
+	if (summary->unplaced)
+		return "Some hits could not be placed in a scope, and were left out.";
+	if (summary->late_processes)
+		return "The first calls of processes that joined late may be missing.";
+	return NULL;
+}

@@ -109,6 +109,9 @@ struct view_operations {
 MUST_CHECK struct error *view_show_loss(struct view *view, const struct record *record);
 MUST_CHECK struct error *view_show_summary(struct view *view, const struct summary *summary);
 
+/* The gravest gap besides lost events, or NULL. Exports carry it, as they travel without stderr. */
+const char *view_caveat(const struct summary *summary);
+
 extern const struct view_operations view_lines, view_tables, view_slow_calls, view_graph;
 extern const struct view_operations view_chrome, view_folded, view_pprof, view_html;
 extern const struct view_operations view_recording;

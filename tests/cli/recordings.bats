@@ -157,7 +157,7 @@ has_events() { # RECORDING COUNT
 }
 
 @test "a cut-off or damaged file gives what is whole, and says what is not" {
-	local size
+	local size format
 	taskset -c 0 nsprobe trace "$WORK" -o whole.dat -- "$TIMED" work 2000
 	nsprobe report whole.dat >whole.txt
 	size=$(stat -c %s whole.dat)
@@ -167,6 +167,12 @@ has_events() { # RECORDING COUNT
 	assert_contains "$stderr" "$((2000 - ${#lines[@]})) records could not be read"
 	assert_equal "$output" "$(head -n "${#lines[@]}" whole.txt)"
 	((${#lines[@]} > 500))
+	for format in chrome html pprof; do
+		expect 1 nsprobe report cut.dat --format "$format" -o export
+		assert_contains "$(gzip -dcf export | tr -d '\0')" 'The recording is incomplete.'
+		expect 0 nsprobe report whole.dat --format "$format" -o export
+		assert_equal "$(gzip -dcf export | grep -ac 'is incomplete')" 0
+	done
 
 	cp whole.dat damaged.dat
 	echo damage | dd of=damaged.dat bs=1 seek=$((size / 2 + 100)) conv=notrunc status=none

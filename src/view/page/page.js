@@ -32,7 +32,7 @@
  * @typedef {object} Results
  * @property {number} events
  * @property {number} lost
- * @property {boolean} incomplete
+ * @property {?string} caveat
  * @property {number} duration_ns
  * @property {?string} filter
  * @property {number} slower_than_ns
@@ -270,7 +270,7 @@ function drawHeader(results, calls) {
 	];
 	const warnings = [
 		results.lost && `Lost events: ${showCount(results.lost)}. Counts are too low.`,
-		results.incomplete && "The recording is incomplete.",
+		results.caveat,
 	].filter(Boolean);
 
 	byId("subject").textContent = results.files.join(", ");
