@@ -132,7 +132,8 @@ A run also ends, with status 1, if a probed file is overwritten in place, as by
 *cp*(1): its probes would corrupt the new code. A program that is started from it
 before they are disarmed can still crash. That takes a few milliseconds, 40 more for
 each further event, and longer while nsprobe waits for a slow reader. To replace a
-file safely, rename another over it, as package managers do.
+file safely, rename another over it, as package managers do. nsprobe then warns
+that only the processes which run the old copy are still traced.
 
 If nothing was hit, nsprobe gives the likely reason: the file was not mapped, its
 code was moved to huge pages, the hits came from outside the scope or were filtered

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "probe/event_file.h"
 
 /* O_PATH reads nothing, and any path that leads to the very inode will do. */
@@ -115,6 +116,31 @@ struct error *file_guard_check(struct file_guard *guard, const struct engine_eve
 			TRY(check_contents(guarded, events, count));
 	}
 	return NULL;
+}
+
+/* The count of links would not show it on overlayfs, where the lower file stays. */
+static bool is_unlinked(int fd)
+{
+	char link[32], path[PATH_MAX + 32];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = readlink(link, path, sizeof(path) - 1);
+	path[length < 0 ? 0 : length] = '\0';
+	return text_ends_with(path, " (deleted)");
+}
+
+void file_guard_warn_of_replacement(struct file_guard *guard, const struct notifier *notifier)
+{
+	VECTOR_FOREACH(guarded, &guard->files) {
+		if (guarded->fd < 0 || guarded->is_unlinked || !is_unlinked(guarded->fd))
+			continue;
+		guarded->is_unlinked = true;
+		notify(notifier, NOTICE_WARNING,
+		       "%s was replaced or removed: processes that load it from now on are not "
+		       "traced",
+		       guarded->file->path);
+	}
 }
 
 void file_guard_clear(struct file_guard *guard)

@@ -10,6 +10,7 @@ struct guarded_file {
 	const struct event_file *file;
 	int fd; /* O_PATH; -1 if the file cannot be reached, and so is not watched */
 	uint64_t size, modified_ns;
+	bool is_unlinked;
 };
 
 struct file_guard {
@@ -28,4 +29,7 @@ MUST_CHECK struct error *file_guard_watch(struct file_guard *guard,
 /* ERROR_UNSAFE if the file of one of those events is no longer what it was. */
 MUST_CHECK struct error *file_guard_check(struct file_guard *guard,
 					  const struct engine_event *events, size_t count);
+
+/* Warns, once for each file, that its path no longer leads to it. */
+void file_guard_warn_of_replacement(struct file_guard *guard, const struct notifier *notifier);
 void file_guard_clear(struct file_guard *guard);

@@ -332,6 +332,7 @@ static struct error *guard_files(struct session *session)
 
 		if (error)
 			return retire(session, arming) ?: TAKE(error);
+		file_guard_warn_of_replacement(&arming->guard, session->options.notifier);
 	}
 	return NULL;
 }

@@ -183,6 +183,18 @@ has_events() { # COUNT
 	assert_contains "$(<run.err)" '5 hits came from outside the scope'
 }
 
+@test "a file that is replaced during the run is told of, and the old copy stays traced" {
+	rootfs_overlay image web.root
+	start_contained_caller web web.root
+	start_recording run trace --json -c web work
+	copy_caller web.root/new
+	mv web.root/new web.root/app
+	wait_for_text run.err '/app was replaced or removed'
+	order web work 2
+	stop_recording
+	assert_equal "$(count_events <run.out) $(grep -c replaced run.err)" '2 1'
+}
+
 @test "--follow waits for a container, and arms it again with a new image" {
 	cp -a image newer
 	start_contained_caller web2 image
