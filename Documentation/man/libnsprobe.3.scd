@@ -61,7 +61,8 @@ The library never prints or exits, and leaves the caller's namespaces, folder
 and signal handlers alone. It may start a short-lived thread to look into a
 target. Each open recorder has a child process, which removes its probes if the
 caller is killed; closing the recorder waits for it, and the caller gets a
-SIGCHLD.
+SIGCHLD. The perf engine needs descriptors for each of the target's threads, and
+raises the process's RLIMIT_NOFILE, for good, if it comes near that limit.
 
 # COMPATIBILITY
 

@@ -11,6 +11,7 @@ INSTALLED = \
 	755:scripts/kubernetes/kubectl-nsprobe:bin/kubectl-nsprobe \
 	644:$(BUILD)/$(SONAME):lib/$(LIBRARY_FILE) \
 	644:$(BUILD)/nsprobe.pc:lib/pkgconfig/nsprobe.pc \
+	644:$(BUILD)/man/nsprobe-probe.1:share/man/man1/perf-nsprobe.1 \
 	644:include/nsprobe.h:include/nsprobe.h \
 	644:scripts/completion/nsprobe.bash:share/bash-completion/completions/nsprobe \
 	644:scripts/completion/nsprobe.zsh:share/zsh/site-functions/_nsprobe \

@@ -56,15 +56,18 @@ MUST_CHECK struct error *error_ignore(struct error *error, enum error_kind kind)
 	} while (0)
 
 /* The analyzer ignores returns_nonnull, and would follow paths on which a failure is no error. */
-#ifdef __clang_analyzer__
+#if defined(__clang_analyzer__) && !defined(DEFINING_ERRORS)
 #define NOT_NULL(made) ((made) ?: (abort(), (struct error *)NULL))
-#else
-#define NOT_NULL(made) (made)
+#define error_new(...) NOT_NULL(error_new(__VA_ARGS__))
+#define error_errno(...) NOT_NULL(error_errno(__VA_ARGS__))
+#define error_no_memory() NOT_NULL(error_no_memory())
+#define error_hint(...) NOT_NULL(error_hint(__VA_ARGS__))
+#define error_wrap(...) NOT_NULL(error_wrap(__VA_ARGS__))
 #endif
 
 /* For calls that return NULL or false when memory runs out. */
 #define TRY_ALLOC(call)                                                                            \
 	do {                                                                                       \
 		if (!(call))                                                                       \
-			return NOT_NULL(error_no_memory());                                        \
+			return error_no_memory();                                                  \
 	} while (0)

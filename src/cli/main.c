@@ -75,6 +75,7 @@ static struct error *run_completion(struct command *command, char **words)
 
 static struct error *run(struct command *command, const char *program, char **words)
 {
+	static char *ask_for_help[] = { (char *)"--help", NULL };
 	AUTO_STRBUF struct strbuf text = {};
 
 	TRY(fill_standard_descriptors());
@@ -83,7 +84,7 @@ static struct error *run(struct command *command, const char *program, char **wo
 	if (strcmp(words[0], "--complete") == 0 && words[1])
 		return run_completion(command, words + 1);
 	if (strcmp(words[0], "help") == 0 && words[1])
-		return run_verb(command, words[1], (char *[]){ (char *)"--help", NULL });
+		return run_verb(command, words[1], ask_for_help);
 	if (is_one_of(words[0], "--version", "version"))
 		strbuf_puts(&text, "nsprobe " NSPROBE_VERSION "\n");
 	else if (is_one_of(words[0], "--help", "help") || strcmp(words[0], "-h") == 0)

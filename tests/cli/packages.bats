@@ -44,6 +44,8 @@ does_main_job() { # NSPROBE_COMMAND...
 	copy_caller
 	expect 0 env PATH="$prefix/bin:$PATH" perf nsprobe -x ./app -D work
 	assert_matches "$output" '^p:probe_app/work '
+	expect 0 env PATH="$prefix/bin:$PATH" MANPATH="$prefix/share/man" perf nsprobe --help
+	assert_contains "$output" "nsprobe probe"
 	expect 0 env PATH="$prefix/bin:$PATH" perf nsprobe funcs -x ./app never
 	assert_equal "$output" never
 
