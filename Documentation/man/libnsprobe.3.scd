@@ -64,6 +64,9 @@ caller is killed; closing the recorder waits for it, and the caller gets a
 SIGCHLD. The perf engine needs descriptors for each of the target's threads, and
 raises the process's RLIMIT_NOFILE, for good, if it comes near that limit.
 
+One exit is beyond its control: libdw ends the process if memory runs out while
+it reads DWARF.
+
 # COMPATIBILITY
 
 An option struct starts with its size. Zero it, set _size_ with sizeof, and fill

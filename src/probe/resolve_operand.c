@@ -25,11 +25,11 @@ struct error *find_data_symbol(struct probe_set *set, const char *name, uint64_t
 		found = *symbol;
 	}
 	if (!found || ambiguous || found->kind == SYMBOL_THREAD_LOCAL)
-		return NOT_NULL(error_new(ERROR_NOT_FOUND, "%s '%s' in %s",
-					  !found      ? "there is no symbol"
-					  : ambiguous ? "there are several symbols"
-						      : "the kernel cannot read the thread-local",
-					  name, probe_set_describe(set)));
+		return error_new(ERROR_NOT_FOUND, "%s '%s' in %s",
+				 !found	     ? "there is no symbol"
+				 : ambiguous ? "there are several symbols"
+					     : "the kernel cannot read the thread-local",
+				 name, probe_set_describe(set));
 	*out = found;
 	return NULL;
 }
