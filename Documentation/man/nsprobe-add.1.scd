@@ -75,8 +75,8 @@ offset may now be inside an instruction. Other tools make no such check.
 # LIMITS
 
 A site fetches at most 127 values and 3,068 bytes, strings aside. The way to one
-value takes at most 63 characters of the kernel's syntax. The kernel cuts the
-strings of one hit to fit a page, and logs a warning when it does. A note is at
+value takes at most 63 characters of the kernel's syntax. The strings of one hit
+must fit a page: the kernel cuts them or drops the hit, and may log a warning. A note is at
 most 64 MiB, or about 100,000 sites.
 
 Many kernels read a global variable from the wrong address in a kernel return

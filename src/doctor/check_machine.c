@@ -204,7 +204,7 @@ static struct error *check_instances(struct checkup *checkup)
 
 	pool_prefix(1, prefix);
 	checkup->tracefs_engine = true;
-	if (may_write && (geteuid() == 0 || host_has_capability(CAP_DAC_OVERRIDE)))
+	if (may_write && may_make_instances(tracefs))
 		return diagnosis_add(checkup->diagnosis, "instances", VERDICT_OK, NULL,
 				     "each run makes its own");
 	if (size && buffer_is_writable(tracefs, prefix)) {

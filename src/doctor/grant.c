@@ -90,10 +90,7 @@ static struct error *plan_instance(const struct site_state *state, const char *n
 		snprintf(path, sizeof(path), "instances/%s/%s", name, *control);
 		TRY(plan_mode(state, path, CONTROL_MODE, S_IRGRP | S_IWGRP, steps));
 	}
-	if (!exists(state, SUBBUFFER_CONTROL))
-		return NULL;
-	snprintf(path, sizeof(path), "instances/%s/" SUBBUFFER_CONTROL, name);
-	return plan_mode(state, path, CONTROL_MODE, S_IRGRP | S_IWGRP, steps);
+	return NULL;
 }
 
 static struct error *plan_notes(gid_t group, struct steps *steps)

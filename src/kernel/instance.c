@@ -13,7 +13,6 @@
 
 /* What the kernel takes in one write to set_event. */
 #define LONGEST_EVENT_WORD 127
-#define LARGE_SUBBUFFER_KB 8
 #define DEFAULT_BUFFER_KB "1408"
 
 /* A new instance inherits the top level's options, and a leased one has its last user's. */
@@ -57,13 +56,8 @@ static struct error *make(struct instance *instance)
 	snprintf(instance->prefix, sizeof(instance->prefix), "instances/%s/", instance->name);
 	if (mkdirat(tracefs_fd(instance->tracefs), instance->prefix, 0750) < 0)
 		return tracefs_error(instance->tracefs, errno, "make", instance->prefix);
-	if (buffer_is_writable(instance->tracefs, instance->prefix)) {
-		instance->origin = ORIGIN_MADE;
-		return NULL;
-	}
-	/* Its files are root's, whoever made it. */
-	TRY(leftover_instance_remove(instance->tracefs, instance->name, NULL));
-	return tracefs_error(instance->tracefs, EACCES, "write to", instance->prefix);
+	instance->origin = ORIGIN_MADE;
+	return NULL;
 }
 
 static bool try_lease(struct instance *instance, unsigned int slot)
@@ -99,6 +93,9 @@ static struct error *lease_top_level(struct instance *instance)
 	struct claim_ledger *ledger = instance->claim->ledger;
 	bool idle = false;
 
+	if (ledger->leased[TOP_LEVEL_SLOT])
+		return error_new(ERROR_BUSY,
+				 "without `nsprobe grant`, this user has only one buffer");
 	if (try_lease(instance, TOP_LEVEL_SLOT))
 		TRY(buffer_is_idle(instance->tracefs, "", &idle));
 	if (!idle)
@@ -114,18 +111,17 @@ static struct error *lease_top_level(struct instance *instance)
 
 static struct error *obtain(struct instance *instance)
 {
-	AUTO(error_free) struct error *refusal = make(instance);
 	unsigned int size;
 
-	if (!refusal || refusal->errnum != EACCES)
-		return TAKE(refusal);
+	if (may_make_instances(instance->tracefs))
+		return make(instance);
 	size = pool_size(instance->tracefs);
 	pool_prefix(1, instance->prefix);
 	if (size && buffer_is_writable(instance->tracefs, instance->prefix))
 		return lease_from_pool(instance, size);
 	if (geteuid() != 0 && buffer_is_writable(instance->tracefs, ""))
 		return lease_top_level(instance);
-	return TAKE(refusal);
+	return tracefs_error(instance->tracefs, EACCES, "make an instance in", "instances");
 }
 
 static int compare_cpus(const void *a, const void *b)
@@ -164,8 +160,9 @@ static struct error *find_subbuffer_size(struct instance *instance)
 	AUTO_STRBUF struct strbuf text = {};
 	uint64_t kb;
 
-	TRY(error_ignore(buffer_read(instance->tracefs, instance->prefix, SUBBUFFER_CONTROL, &text),
-			 ERROR_NOT_FOUND));
+	TRY(error_ignore(
+		buffer_read(instance->tracefs, instance->prefix, "buffer_subbuf_size_kb", &text),
+		ERROR_NOT_FOUND));
 	instance->subbuffer_size =
 		parse_u64(strbuf_text(&text), 10, &kb) ? kb * 1024 : (size_t)getpagesize();
 	return NULL;
@@ -326,17 +323,6 @@ struct error *instance_set_filter(struct instance *instance, const char *group, 
 		return error;
 	error_free(error);
 	return error_new(ERROR_USAGE, "the kernel refuses the filter '%s'", filter);
-}
-
-void instance_try_large_records(struct instance *instance)
-{
-	AUTO(error_free) struct error *error = NULL;
-
-	if (instance->subbuffer_size >= LARGE_SUBBUFFER_KB * 1024)
-		return;
-	error = set_number(instance, SUBBUFFER_CONTROL, LARGE_SUBBUFFER_KB);
-	if (!error)
-		instance->subbuffer_size = LARGE_SUBBUFFER_KB * 1024;
 }
 
 struct error *instance_set_buffer_size(struct instance *instance, uint64_t bytes_per_cpu)

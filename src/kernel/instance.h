@@ -45,12 +45,6 @@ MUST_CHECK struct error *instance_set_option(struct instance *instance, const ch
 MUST_CHECK struct error *instance_set_filter(struct instance *instance, const char *group,
 					     const char *name, const char *filter);
 
-/*
- * The kernel drops, uncounted, a record that is larger than a sub-buffer, as one with long strings
- * can be. This makes them large enough where the kernel allows it. Call it before sizing the rings.
- */
-void instance_try_large_records(struct instance *instance);
-
 MUST_CHECK struct error *instance_set_buffer_size(struct instance *instance,
 						  uint64_t bytes_per_cpu);
 

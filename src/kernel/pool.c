@@ -1,9 +1,12 @@
 #include "kernel/pool.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
+#include "kernel/host.h"
 #include "kernel/locks.h"
 
 const char *const buffer_controls[] = {
@@ -22,6 +25,15 @@ void pool_prefix(unsigned int slot, char prefix[BUFFER_PREFIX_SIZE])
 	prefix[0] = '\0';
 	if (slot != TOP_LEVEL_SLOT)
 		snprintf(prefix, BUFFER_PREFIX_SIZE, "instances/" POOL_PREFIX "%u/", slot);
+}
+
+bool may_make_instances(const struct tracefs *tracefs)
+{
+	struct stat folder;
+
+	return fstatat(tracefs_fd(tracefs), "instances", &folder, 0) == 0 &&
+	       (folder.st_uid == geteuid() ||
+		(host_has_capability(CAP_DAC_OVERRIDE) && !host_in_user_namespace()));
 }
 
 unsigned int pool_size(const struct tracefs *tracefs)
@@ -130,10 +142,7 @@ struct error *pool_put_back(const struct tracefs *tracefs, unsigned int slot)
 	/* These two keep hooks in the scheduler even with no event enabled. */
 	TRY(buffer_set_options(tracefs, prefix, "noevent-fork\nnorecord-tgid"));
 	TRY(buffer_empty(tracefs, prefix, "trace"));
-	TRY(buffer_write(tracefs, prefix, "buffer_size_kb", IDLE_BUFFER_KB));
-	/* Rounded up to a page. Where this fails, no borrower can have changed it. */
-	error_free(buffer_write(tracefs, prefix, SUBBUFFER_CONTROL, "1"));
-	return NULL;
+	return buffer_write(tracefs, prefix, "buffer_size_kb", IDLE_BUFFER_KB);
 }
 
 /* Keeps what follows `marker`, or else the start, up to any of `ends`. */
@@ -155,9 +164,6 @@ struct error *top_level_save(const struct tracefs *tracefs, struct saved_top_lev
 	TRY(save_setting(tracefs, "trace_clock", "[", "]", out->clock, sizeof(out->clock)));
 	TRY(save_setting(tracefs, "buffer_size_kb", "expanded: ", ")\n", out->size_kb,
 			 sizeof(out->size_kb)));
-	TRY(error_ignore(save_setting(tracefs, SUBBUFFER_CONTROL, "", "\n", out->subbuffer_kb,
-				      sizeof(out->subbuffer_kb)),
-			 ERROR_NOT_FOUND));
 	TRY(save_setting(tracefs, "buffer_percent", "", "\n", out->percent, sizeof(out->percent)));
 	TRY(save_setting(tracefs, "tracing_on", "", "\n", out->recording, sizeof(out->recording)));
 	return save_setting(tracefs, "trace_options", "", "", out->options, sizeof(out->options));
@@ -170,8 +176,6 @@ struct error *top_level_put_back(const struct tracefs *tracefs, const struct sav
 	TRY(tracefs_write(tracefs, "trace_clock", saved->clock));
 	TRY(tracefs_write(tracefs, "buffer_percent", saved->percent));
 	TRY(tracefs_write(tracefs, "tracing_on", saved->recording));
-	if (saved->subbuffer_kb[0])
-		TRY(tracefs_write(tracefs, SUBBUFFER_CONTROL, saved->subbuffer_kb));
 	/* "X" stands for sizes that differ between CPUs. */
 	if (saved->size_kb[0] == 'X')
 		return NULL;

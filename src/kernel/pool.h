@@ -15,14 +15,14 @@
 #define BUFFER_PREFIX_SIZE 80
 #define IDLE_BUFFER_KB "4"
 
-/* Linux 6.1 lacks this one. */
-#define SUBBUFFER_CONTROL "buffer_subbuf_size_kb"
-
-/* The other controls that a borrower writes. Ends with NULL. */
+/* The controls that a borrower writes. Ends with NULL. */
 extern const char *const buffer_controls[];
 
 /* "instances/NAME/", or "" for the top level. */
 void pool_prefix(unsigned int slot, char prefix[BUFFER_PREFIX_SIZE]);
+
+/* A new instance's files are their folder's owner's, whoever makes it. */
+bool may_make_instances(const struct tracefs *tracefs);
 
 /* The pool's slots run from 1 to this. */
 unsigned int pool_size(const struct tracefs *tracefs);
@@ -55,7 +55,7 @@ MUST_CHECK struct error *pool_put_back(const struct tracefs *tracefs, unsigned i
 
 /* The top-level buffer is the site's, so it is left as it was found. */
 struct saved_top_level {
-	char clock[32], size_kb[32], subbuffer_kb[32], percent[32], recording[32];
+	char clock[32], size_kb[32], percent[32], recording[32];
 	char options[2048];
 };
 

@@ -268,7 +268,9 @@ struct error *file_checker_check(struct file_checker *checker, const struct even
 		bool same;
 
 		TRY(reach(checker, &event->file, target, !event->untrusted, &reached));
-		if (reached->state == FILE_REPLACED && *state == FILE_UNCHECKED)
+		/* A witness need never have had the file. */
+		if (reached->state == FILE_REPLACED && *state == FILE_UNCHECKED &&
+		    i < event->target_count)
 			*state = FILE_REPLACED;
 		if (reached->state != FILE_SAME)
 			continue;

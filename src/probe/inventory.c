@@ -176,6 +176,11 @@ struct error *inventory_no_match(const struct inventory *inventory, const char *
 				listed->group, listed->name,
 				tracefs_shown_path(inventory->tracefs));
 	VECTOR_FOREACH(installed, inventory)
+		if (strcmp(installed->note->event.group, pattern) == 0)
+			return error_hint(
+				error_new(ERROR_NOT_FOUND, "no event matches '%s'", pattern),
+				"for the whole group, write '%s:*'", pattern);
+	VECTOR_FOREACH(installed, inventory)
 		suggestions_offer(&suggestions, colon ? installed->note->event.sites[0].name
 						      : installed->note->event.name);
 	return error_hint(

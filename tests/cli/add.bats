@@ -169,6 +169,7 @@ define_by_hand() { # EVENT
 	nsprobe add -q -x "./$app" work work_1 shared=work_1
 	refuses "was not added by nsprobe" nsprobe del work "$group:theirs"
 	refuses "did you mean: $group:work" nsprobe del "$group:wrok"
+	refuses "write '$group:*'" nsprobe del "$group"
 	assert_equal "$(kernel_events)" 'shared theirs work work_1'
 
 	# They replace one of ours, and add a site to another.

@@ -8,6 +8,8 @@ load lib/installed
 load lib/on_demand
 
 setup_file() {
+	# debugfs would be another way to tracefs. This mount namespace is the file's own.
+	[[ ! -d /sys/kernel/debug ]] || mount -t tmpfs hidden /sys/kernel/debug
 	build_on_request
 	compile "$BATS_FILE_TMPDIR/refuse_calls" refuse_calls.c
 }

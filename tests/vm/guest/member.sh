@@ -102,13 +102,16 @@ roots_container() {
 check "a member records what root added for root's container" roots_container
 
 leases() {
-	local first
+	local first watcher
 	start_recording alice first trace -x /programs/on_request 'work a=$arg1:s64'
 	first=$recorder
 	start_recording bob second trace -x /programs/on_request 'work b=$arg1:s64'
 	refuses 'instances of the pool are in use' as bob nsprobe trace -x /programs/on_request work
-	kill -KILL "$(pidof -s probe-watcher)" "$recorder"
+	watcher=$(ps -o pid,ppid,comm | awk -v run="$recorder" '$2 == run && $3 == "probe-watcher" { print $1 }')
+	kill -KILL "$watcher"
+	kill -KILL "$recorder"
 	wait "$recorder" || true
+	equal "$(cat $TRACEFS/instances/*/set_event | grep -c '^nsprobe_')" 2
 	as alice nsprobe trace --json 'work c=$arg1:s64' -- on_request 2 >third.out
 	stop_recording "$first"
 	equal "$(values a <first.out) $(values c <third.out)" '1 2 1 2'
