@@ -53,7 +53,11 @@ name_offset_pairs() {
 
 # Prints each line that only one side has, with its reason or "UNEXPLAINED".
 explain_differences() { # OURS THEIRS
-	nm -D --defined-only "$LIBC" | awk '
+	nm -D --defined-only "$LIBC" | awk -v libc="$LIBC" '
+		function is_return(offset, byte) {
+			("od -An -tx1 -N1 -j " offset " " libc) | getline byte
+			return byte == " c3"
+		}
 		FILENAME == "-" {
 			name = $3; sub(/@.*/, "", name); sub(/^0*/, "0x", $1)
 			if ($2 == "i") ifunc[name] = $1
@@ -67,7 +71,8 @@ explain_differences() { # OURS THEIRS
 			for (line in ours) if (!(line in theirs)) {
 				split(line, word, " ")
 				why = word[1] in ifunc ? "routine-of-ifunc" : \
-					(word[1], word[2]) in symbol && versions[word[1]] > 1 ? "further-version" : ""
+					versions[word[1]] < 2 ? "" : (word[1], word[2]) in symbol ? "further-version" : \
+					is_return(word[2]) ? "own-return-of-old-version" : ""
 				print (why ? why : "UNEXPLAINED"), "only nsprobe:", line
 			}
 			for (line in theirs) if (!(line in ours)) {
