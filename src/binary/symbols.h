@@ -61,10 +61,6 @@ MUST_CHECK struct error *symbols_family(struct symbols *symbols, const char *nam
  */
 const struct symbol *symbols_function_at(const struct symbols *symbols, uint64_t address);
 
-/* Appends the parts that the compiler moved out of a function, which it enters by a jump. */
-MUST_CHECK struct error *symbols_cold_parts(struct symbols *symbols, const struct symbol *function,
-					    struct symbol_refs *out);
-
 /* The function that a cold part was moved out of; NULL if it has no symbol. */
 MUST_CHECK struct error *symbols_cold_owner(struct symbols *symbols, const struct symbol *part,
 					    const struct symbol **out);

@@ -14,7 +14,7 @@ static struct error *check_symbol(struct binary *binary, struct symbols *symbols
 				  const struct symbol *symbol)
 {
 	const struct symbol *function = symbols_function_at(symbols, symbol->address), *owner;
-	AUTO_VECTOR struct symbol_refs named = {}, parts = {};
+	AUTO_VECTOR struct symbol_refs named = {};
 	enum convention convention;
 	bool found = false;
 
@@ -24,7 +24,6 @@ static struct error *check_symbol(struct binary *binary, struct symbols *symbols
 	VECTOR_FOREACH(other, &named)
 		found |= *other == symbol;
 	assert(found);
-	TRY(symbols_cold_parts(symbols, symbol, &parts));
 	TRY(symbols_cold_owner(symbols, symbol, &owner));
 	return binary_convention_at(binary, symbol->address, &convention);
 }
