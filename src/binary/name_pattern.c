@@ -9,6 +9,7 @@
 struct name_pattern {
 	char *text;	 /* as typed */
 	char *canonical; /* and as names are compared */
+	char *for_char;	 /* that, with std::basic_string:: as std::string:: and so on; or NULL */
 	char *keyword;
 	bool glob, loose;
 	bool has_signature, has_hash_or_return_type;
@@ -241,12 +242,17 @@ static bool ends_with_scope(const char *name, const char *end)
 	       !text_after(name, "transaction clone ");
 }
 
-static bool form_matches(const struct name_pattern *pattern, const char *form)
+static bool text_matches(const struct name_pattern *pattern, const char *text, const char *form)
 {
 	if (pattern->glob)
-		return fnmatch(pattern->canonical, form, FNM_NOESCAPE) == 0;
-	return strcmp(pattern->canonical, form) == 0 ||
-	       (pattern->loose && ends_with_scope(form, pattern->canonical));
+		return fnmatch(text, form, FNM_NOESCAPE) == 0;
+	return strcmp(text, form) == 0 || (pattern->loose && ends_with_scope(form, text));
+}
+
+static bool form_matches(const struct name_pattern *pattern, const char *form)
+{
+	return text_matches(pattern, pattern->canonical, form) ||
+	       (pattern->for_char && text_matches(pattern, pattern->for_char, form));
 }
 
 static bool any_form_matches(struct name_pattern *pattern, const char *name)
@@ -354,13 +360,32 @@ static char *pick_keyword(const char *text)
 	return strndup(best, best_length);
 }
 
+/* A template's instance for char is compared under its short name, but is an instance too. */
+static struct error *prepare_for_char(struct name_pattern *pattern)
+{
+	static const char *const scopes[][2] = {
+		{ "basic_string::", "string::" },     { "basic_string_view::", "string_view::" },
+		{ "basic_istream::", "istream::" },   { "basic_ostream::", "ostream::" },
+		{ "basic_iostream::", "iostream::" },
+	};
+	struct strbuf *text = &pattern->spaced;
+	size_t length = text->length;
+
+	for (size_t i = 0; i < COUNT_OF(scopes); i++)
+		replace_all(text, scopes[i][0], scopes[i][1]);
+	free(TAKE(pattern->for_char));
+	if (text->length < length)
+		TRY_ALLOC(pattern->for_char = strdup(strbuf_text(text)));
+	return name_pattern_check(pattern);
+}
+
 static struct error *prepare(struct name_pattern *pattern)
 {
 	const char *text = pattern->text + (text_after(pattern->text, "::") ? 2 : 0);
 
 	free(pattern->canonical);
 	TRY_ALLOC(pattern->canonical = strdup(canonical_form(pattern, text)));
-	return name_pattern_check(pattern);
+	return prepare_for_char(pattern);
 }
 
 struct error *name_pattern_new(const char *text, bool glob, struct name_pattern **out)
@@ -393,6 +418,7 @@ void name_pattern_free(struct name_pattern *pattern)
 	strbuf_clear(&pattern->plain);
 	free(pattern->text);
 	free(pattern->canonical);
+	free(pattern->for_char);
 	free(pattern->keyword);
 	free(pattern);
 }

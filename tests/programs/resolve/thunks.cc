@@ -55,13 +55,15 @@ KEEP void other_twin(int number)
 
 template <typename Type> static Type *hidden(Type *object)
 {
-	asm volatile("" : "+r"(object));
-	return object;
+	static Type *volatile kept;
+
+	kept = object;
+	return kept;
 }
 
 int main()
 {
-	Both both;
+	static Both both;
 
 	hidden<Second>(&both)->small(1);
 	hidden<Second>(&both)->large(2);
