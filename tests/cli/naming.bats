@@ -40,6 +40,17 @@ is_named() {
 		jq -r 'select(.type == "container") | "\(.name) \(.runtime) \(.pid)"')" "$1"
 }
 
+# is_traced ENTER...: `-c $name` sees the calls of a program that ENTER starts in the container,
+# and not those of one outside.
+is_traced() {
+	start_on_demand inside "$@" /on_demand -
+	start_recording run trace --json -c "$name" -x /on_demand work
+	"$image/on_demand" 'call 100'
+	tell inside 'call 7'
+	stop_recording
+	assert_equal "$(events '.container + ":" + .function' <run.out | uniq -c | xargs)" "7 $name:work"
+}
+
 long_id() {
 	unique_name | sha256sum | cut -c-64
 }
@@ -170,6 +181,7 @@ ctr_start() {
 	start_containerd
 	ctr_start "$name"
 	is_named "$name containerd $container_pid" -c "$name"
+	is_traced ctr -n "$name" task exec --exec-id calls "$name"
 
 	ctr_start "$(long_id)" "${pod[@]}" --annotation $cri.container-type=sandbox
 	ctr_start "$(long_id)" "${pod[@]}" --annotation $cri.container-type=container \
@@ -203,6 +215,8 @@ podman_start() {
 	podman_start --rootfs "$PWD/root"
 	is_named "$name podman $container_pid" -c "$name"
 	is_named "$name podman $container_pid" -c "$(cut -c-10 id)"
+	# shellcheck disable=SC2086 # $podman is several words
+	is_traced $podman exec --interactive "$name"
 	$podman rename "$name" "new$name"
 	is_named "new$name podman $container_pid" -c "new$name"
 
@@ -234,6 +248,8 @@ podman_start() {
 	# shellcheck disable=SC2086
 	expect 0 $as nsprobe funcs -c "$name" -x libc malloc
 	as='' is_named "$name podman $container_pid" -c "$name"
+	# shellcheck disable=SC2086
+	is_traced $podman exec --interactive "$name"
 }
 
 # runc_state FOLDER PID [JQ_FILTER]: state.json as runc writes it, less what is not read.
