@@ -55,6 +55,8 @@ struct error *neighbours_report(struct task_table *tasks, const struct arming *a
 {
 	AUTO_CLEAR(map_clear) struct map files = {};
 
+	if (!arming->targets.count)
+		return NULL;
 	TRY(containers_discover(&tasks->containers));
 	for (size_t i = 0; tasks->containers.count && i < arming->event_count; i++) {
 		const struct event_file *file = &arming->events[i].stream.event->file;
@@ -62,6 +64,9 @@ struct error *neighbours_report(struct task_table *tasks, const struct arming *a
 		struct file_stamp stamp = event_file_stamp(file);
 		bool is_new;
 
+		/* A probe for every process has no neighbours. */
+		if (!arming->events[i].targets.count)
+			continue;
 		TRY_ALLOC(map_insert(&files, &stamp, sizeof(stamp), 1, &is_new));
 		if (!is_new)
 			continue;
@@ -69,8 +74,7 @@ struct error *neighbours_report(struct task_table *tasks, const struct arming *a
 		if (neighbours.container_count)
 			notify(notifier, NOTICE_INFO,
 			       "%s is shared with container%s %s: the tracefs engine leaves out "
-			       "hits "
-			       "there, but each still costs a microsecond or more",
+			       "hits there, but each still costs a microsecond or more",
 			       file->path, plural(neighbours.container_count),
 			       strbuf_text(&neighbours.containers));
 	}

@@ -119,8 +119,7 @@ static struct error *start_tracefs(struct session *session, struct arming *armin
 		TRY(track_tasks_for_tracefs(session, arming, &settings));
 	TRY(arm_engine(arming));
 	arming->is_tracefs = true;
-	return arming->is_wide ? NULL
-			       : neighbours_report(&session->tasks, arming, settings.notifier);
+	return neighbours_report(&session->tasks, arming, settings.notifier);
 }
 
 static struct error *start_perf(struct session *session, struct arming *arming)

@@ -78,6 +78,23 @@ start_two_containers() {
 	assert_equal "$(<seen)" 'db:work=4'
 }
 
+@test "beside a probe for every process, a container's probe still names its neighbours" {
+	local group
+	group=$(unique_name)
+	start_two_containers
+	copy_caller
+	nsprobe add -x app "$group:everywhere=say"
+	nsprobe add -c web "$group:inside=work"
+	start_recording run record --json
+	order web work 2
+	order db work 100
+	./app say a b
+	stop_recording
+	assert_equal "$(tally .function <run.out)" 'say=1 work=2'
+	assert_contains "$(<run.err)" ' /app is shared with container db:'
+	assert_equal "$(grep -c 'is shared with' run.err)" 1
+}
+
 @test "with no target, record takes every process, or the command's" {
 	copy_caller
 	nsprobe add -x app "$(unique_name):e=work"
