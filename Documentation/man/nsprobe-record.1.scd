@@ -44,7 +44,8 @@ stderr, even with *-q*. A script can wait for it. Only then does _CMD_ start.
 	With *--follow*, also end if nothing has appeared in that time.
 
 *--max-events* _N_
-	End after exactly _N_ events.
+	End after _N_ events. Where a filter passes a call's entry and its return
+	together, the run can end one event over.
 
 *--engine* *auto*|*tracefs*|*perf*
 	See ENGINES.
