@@ -1,5 +1,6 @@
 #include "probe/source_program.h"
 
+#include "base/best_effort.h"
 #include "base/text.h"
 #include "binary/debug/companion.h"
 #include "binary/debug/debug_file.h"
@@ -18,24 +19,19 @@ static void program_search_clear(struct program_search *search)
 	target_file_close(&search->file);
 }
 
-static struct error *unless_memory_ran_out(struct error *error)
-{
-	return error && error->kind != ERROR_NO_MEMORY ? error_ignore(error, error->kind) : error;
-}
-
 /* `opening` is the result of opening search->file. */
 static struct error *consider(struct program_search *search, struct error *opening)
 {
 	AUTO(binary_close) struct binary *binary = NULL;
 	struct bytes wanted = binary_build_id(search->set->binary), id = {};
 
-	TRY(unless_memory_ran_out(opening
-					  ?: binary_open(search->file.fd, search->file.path,
-							 binary_debug_search(search->set->binary),
-							 &binary)));
+	TRY(error_if_no_memory(opening
+				       ?: binary_open(search->file.fd, search->file.path,
+						      binary_debug_search(search->set->binary),
+						      &binary)));
 	if (binary && !binary_is_debug_only(binary))
 		id = binary_build_id(binary);
-	if (id.size && id.size == wanted.size && memcmp(id.data, wanted.data, id.size) == 0)
+	if (build_ids_match(id, wanted))
 		search->binary = TAKE(binary);
 	else
 		target_file_close(&search->file);
@@ -70,7 +66,7 @@ static struct error *search_mapped(struct program_search *search)
 	struct target *target = search->set->target;
 
 	if (target_id(target)->kind != TARGET_CALLER)
-		TRY(unless_memory_ran_out(target_maps(target, &maps)));
+		TRY(error_if_no_memory(target_maps(target, &maps)));
 	VECTOR_FOREACH(mapping, &maps)
 		if (!search->binary && mapping->executable && mapping_has_file(mapping))
 			TRY(consider(search, target_open_mapping(target, maps.pid, mapping,

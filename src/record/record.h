@@ -43,7 +43,6 @@ struct raw_stack {
 	/* From tracefs: the probed address, then return addresses found by frame pointers. */
 	const uint64_t *chain;
 	size_t chain_length;
-	bool chain_is_full; /* the kernel had no room for more */
 
 	/* From perf: registers by their DWARF numbers, and the memory from the stack pointer up. */
 	const uint64_t *registers;

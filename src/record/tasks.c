@@ -1,5 +1,6 @@
 #include "record/tasks.h"
 
+#include "base/best_effort.h"
 #include "base/clock.h"
 #include "record/placement.h"
 #include "target/members.h"
@@ -95,10 +96,7 @@ static struct error *look(const struct task_table *table, pid_t tid, uint64_t ti
 
 	*found =
 		!error && facts->start_time <= (time + table->boot_offset) / table->ns_per_tick + 1;
-	if (error && error->kind == ERROR_NO_MEMORY)
-		return error;
-	error_free(error);
-	return NULL;
+	return error_if_no_memory(error);
 }
 
 static struct error *take_facts(struct task_table *table, struct tracked_process *process,

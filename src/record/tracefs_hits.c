@@ -52,9 +52,7 @@ static void set_chain(struct hit_source *source, const void *addresses, size_t c
 	memcpy(source->chain, addresses, count * sizeof(*source->chain));
 	while (length < count && source->chain[length])
 		length++;
-	source->stack = (struct raw_stack){ .chain = source->chain,
-					    .chain_length = length,
-					    .chain_is_full = length == TRACEFS_STACK_DEPTH };
+	source->stack = (struct raw_stack){ .chain = source->chain, .chain_length = length };
 }
 
 static void set_hit(struct hit_source *source, struct sample *sample, uint64_t time, pid_t tid)

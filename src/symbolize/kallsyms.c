@@ -1,10 +1,12 @@
 #include "symbolize/kallsyms.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/io.h"
 #include "base/sorted.h"
 #include "base/text.h"
+#include "kernel/host.h"
 
 #define MAX_KALLSYMS_SIZE (256 << 20)
 
@@ -49,11 +51,11 @@ struct error *kallsyms_parse(char *text, struct kallsyms *out)
 
 static struct error *explain_hidden(void)
 {
-	AUTO_STRBUF struct strbuf setting = {};
-	AUTO(error_free)
-	struct error *unread =
-		read_file_at(AT_FDCWD, "/proc/sys/kernel/kptr_restrict", 64, &setting);
-	const char *level = unread ? "unknown" : text_trim(setting.data);
+	char level[16] = "unknown";
+	int setting;
+
+	if (host_kernel_setting("kptr_restrict", &setting))
+		snprintf(level, sizeof(level), "%d", setting);
 
 	return error_hint(error_new(ERROR_PERMISSION,
 				    "the kernel hides its addresses in /proc/kallsyms "

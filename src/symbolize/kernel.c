@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "base/io.h"
+#include "binary/debug/companion.h"
 #include "binary/elf_note.h"
 #include "binary/symbols.h"
 #include "symbolize/symbolizer.h"
@@ -76,8 +77,7 @@ static struct error *check_is_running(struct symbolizer *symbolizer, struct bina
 	     id.size && elf_note_next(&notes, 4, &note);) {
 		if (!elf_note_is(&note, "GNU", NT_GNU_BUILD_ID))
 			continue;
-		if (note.contents.size == id.size &&
-		    memcmp(note.contents.data, id.data, id.size) == 0)
+		if (build_ids_match(note.contents, id))
 			return NULL;
 		return error_hint(error_new(ERROR_FAILED,
 					    "%s is not the running kernel: their build IDs differ",

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/uio.h>
 
+#include "base/best_effort.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "target/internal.h"

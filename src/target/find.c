@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/best_effort.h"
 #include "base/clock.h"
 #include "base/suggest.h"
 #include "base/text.h"

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/best_effort.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "target/internal.h"

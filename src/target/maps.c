@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/io.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "target/internal.h"
 #include "target/proc.h"
@@ -159,19 +160,9 @@ struct error *maps_read(pid_t pid, struct maps *out)
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 {
-	size_t low = 0, high = maps->count;
+	size_t count = VECTOR_COUNT_UP_TO(maps, start, address);
 
-	while (low < high) {
-		const struct mapping *middle = &maps->items[low + (high - low) / 2];
-
-		if (address < middle->start)
-			high = middle - maps->items;
-		else if (address >= middle->limit)
-			low = middle - maps->items + 1;
-		else
-			return middle;
-	}
-	return NULL;
+	return count && address < maps->items[count - 1].limit ? &maps->items[count - 1] : NULL;
 }
 
 bool mapping_has_file(const struct mapping *mapping)

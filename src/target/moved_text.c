@@ -1,4 +1,5 @@
 /* Looks through a whole target for code that was moved out of its file. */
+#include "base/best_effort.h"
 #include "target/loaded.h"
 #include "target/members.h"
 #include "target/proc.h"

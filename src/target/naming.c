@@ -1,4 +1,5 @@
 /* Picks containers by what the user typed, and says what else they may have meant. */
+#include "base/best_effort.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "target/internal.h"

@@ -34,6 +34,3 @@ const char *path_without_prefix(const char *path, const char *prefix);
 
 /* The string after the one at `previous` in NUL-separated text; the first for NULL. */
 const char *next_string(struct strbuf *strings, const char *previous);
-
-/* Drops any error but a lack of memory: for what is only looked at in passing. */
-MUST_CHECK struct error *error_if_no_memory(struct error *error);

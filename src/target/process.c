@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "base/best_effort.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "target/proc.h"
@@ -15,14 +16,6 @@
 #define IOCTL_MOUNT_NAMESPACE_ID _IOR(0xb7, 0x5, uint64_t)
 #define PROC_FILE_LIMIT (1 << 20) /* status lists up to 65,536 groups */
 #define COMMAND_LINE_LIMIT 4096
-
-struct error *error_if_no_memory(struct error *error)
-{
-	if (error && error->kind == ERROR_NO_MEMORY)
-		return error;
-	error_free(error);
-	return NULL;
-}
 
 static struct error *no_process(pid_t pid)
 {

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/best_effort.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "target/identity.h"

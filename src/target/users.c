@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/best_effort.h"
 #include "base/clock.h"
 #include "target/lookup.h"
 #include "target/proc.h"

@@ -178,6 +178,11 @@ bool companion_has_dwarf(const struct companion *file)
 	       companion_find_section(file, ".zdebug_info", &header);
 }
 
+bool build_ids_match(struct bytes a, struct bytes b)
+{
+	return a.size && a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
 struct error *companion_has_build_id(const struct companion *file, struct bytes id, bool *out)
 {
 	uint8_t bytes[MAX_NOTE_SIZE];
@@ -196,8 +201,7 @@ struct error *companion_has_build_id(const struct companion *file, struct bytes 
 
 		while (elf_note_next(&notes, header.sh_addralign == 8 ? 8 : 4, &note)) {
 			if (elf_note_is(&note, "GNU", NT_GNU_BUILD_ID)) {
-				*out = id.size && note.contents.size == id.size &&
-				       memcmp(note.contents.data, id.data, id.size) == 0;
+				*out = build_ids_match(note.contents, id);
 				return NULL;
 			}
 		}

@@ -52,6 +52,9 @@ bool companion_has_dwarf(const struct companion *file);
 MUST_CHECK struct error *companion_has_build_id(const struct companion *file, struct bytes id,
 						bool *out);
 
+/* An absent ID matches nothing. */
+bool build_ids_match(struct bytes a, struct bytes b);
+
 /* Appends ".build-id/ab/cdef.debug". */
 void build_id_path(struct strbuf *out, struct bytes id);
 
