@@ -141,7 +141,7 @@ duration. That happens when it:
 
 - began before the run, or had not returned at its end;
 - was left by an exception, a panic, *longjmp*(3) or the end of its thread;
-- was open when events were lost;
+- was open while events were being lost, on any CPU;
 - is of an inlined copy, which has no return;
 - was open when its thread ran probed code on a higher stack, as coroutines do;
 - was the oldest of 50,000 open calls, or of 24 MB of their arguments and stacks.

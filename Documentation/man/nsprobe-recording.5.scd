@@ -110,7 +110,7 @@ comm and container as texts.
 |  6 forget
 :  nothing: no later item uses an earlier frame or context
 |  7 lost
-:  time 8, CPU 4, count 8 (0 where the file that was copied had a gap)
+:  time 8, CPU 4, count 8 (0 marks a gap that calls are not paired across)
 |  8 task end
 :  time 8, CPU 4, task, 1 for an exec or 0 for an exit 1
 |  9 end

@@ -51,11 +51,15 @@ struct sample {
 	};
 };
 
+#define GAP_UNTIL_NOW UINT64_MAX
+
 /* One ring, whose samples come in time order. Embed it as the first member of the real thing. */
 struct source {
 	/* Never blocks. Clears *found if there is none now; it is asked again later. */
 	struct error *(*advance)(struct source *source, bool *found);
-	struct sample sample;  /* filled in by `advance` */
+	struct sample sample; /* filled in by `advance` */
+	uint64_t gap_end; /* `advance` sets it if hits after the last sample may be lost, until then
+			   */
 	struct arming *arming; /* this and the next are the session's */
 	bool queued;
 };

@@ -1,8 +1,13 @@
 #include "record/perf_hits.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "record/decoder.h"
+
+/* With its headers and registers: the kernel's limit for the values alone is 8 KB. */
+#define LARGEST_PAYLOAD 9000
 
 /* DWARF's number for each register that is sampled, in perf's order; the program counter's is 32.
  */
@@ -146,7 +151,21 @@ static bool parse_record(struct perf_hit_ring *ring, const struct perf_event_hea
 	count = cursor_u64(&record);
 	take_task_and_time(&record, sample);
 	ring->accounted += count;
+	ring->source.gap_end = sample->time;
 	return tell_loss(sample, count);
+}
+
+/* Gives the kernel the room that has been read, and takes in what it has written since. */
+static void exchange(struct perf_hit_ring *ring)
+{
+	uint64_t tail = ring->released, largest = ring->hits->stack_size + LARGEST_PAYLOAD;
+
+	if (tail != ring->position)
+		perf_ring_release(&ring->ring, ring->position);
+	ring->released = ring->position;
+	ring->head = perf_ring_head(&ring->ring);
+	if (ring->head - tail + MIN(largest, ring->ring.size / 2) >= ring->ring.size)
+		ring->full_at = ring->head;
 }
 
 static struct error *advance(struct source *source, bool *found)
@@ -160,10 +179,7 @@ static struct error *advance(struct source *source, bool *found)
 		 */
 		if (ring->position == ring->head ||
 		    ring->position - ring->released > ring->ring.size / 16) {
-			if (ring->released != ring->position)
-				perf_ring_release(&ring->ring, ring->position);
-			ring->released = ring->position;
-			ring->head = perf_ring_head(&ring->ring);
+			exchange(ring);
 			if (ring->position == ring->head)
 				break;
 		}
@@ -172,6 +188,10 @@ static struct error *advance(struct source *source, bool *found)
 		*found = parse_record(ring, header);
 	}
 	/* The kernel tells of a loss only with the next sample. The events count every hit. */
+	if (!*found && ring->full_at && ring->position == ring->full_at) {
+		source->gap_end = GAP_UNTIL_NOW;
+		ring->full_at = 0;
+	}
 	if (!*found && ring->hits->stopped && ring->counted > ring->accounted) {
 		*found = tell_loss(&source->sample, ring->counted - ring->accounted);
 		ring->accounted = ring->counted;

@@ -39,6 +39,7 @@ struct perf_hit_ring {
 	struct perf_ring ring;
 	struct perf_hits *hits;
 	uint64_t position, head, released;
+	uint64_t full_at;   /* the head when the ring was last too full for a sample, or 0 */
 	uint64_t counted;   /* the events' own totals, added as each is closed or stopped */
 	uint64_t accounted; /* samples that were read, or told of as lost */
 	struct {

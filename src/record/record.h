@@ -78,7 +78,7 @@ struct mapped_code {
  */
 enum record_type {
 	RECORD_HIT,
-	RECORD_LOST,
+	RECORD_LOST, /* with a count of 0: hits may be missing here, and are counted elsewhere */
 	RECORD_FORK, /* `task` is the new thread or process */
 	RECORD_EXEC,
 	RECORD_COMM,

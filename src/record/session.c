@@ -89,9 +89,18 @@ const struct summary *session_summary(const struct session *session)
 	return &session->summary;
 }
 
-static struct error *advance(const struct session *session, struct source *source)
+static struct error *advance(struct session *session, struct source *source)
 {
 	TRY(source->advance(source, &source->queued));
+	if (source->gap_end) {
+		uint64_t end = source->gap_end == GAP_UNTIL_NOW
+				       ? monotonic_ns()
+				       : source->gap_end + session->clock_offset;
+
+		if (end > session->gap_end)
+			session->gap_end = end;
+		source->gap_end = 0;
+	}
 	if (source->queued && source->sample.time)
 		source->sample.time += session->clock_offset;
 	return NULL;

@@ -148,6 +148,19 @@ static bool conditions_hold(const struct hit *hit)
 	return true;
 }
 
+/*
+ * A ring's loss lasts a while, during which other rings go on. A thread that changes CPU can lose
+ * a return and the next entry there, so no return may be paired with an entry from before it.
+ */
+static struct error *mark_gap(struct session *session, const struct record *hit)
+{
+	if (hit->time >= session->gap_end)
+		session->gap_end = 0;
+	else if (!site_is_return(hit->hit.site))
+		return NULL;
+	return deliver_loss(session, hit->cpu, 0);
+}
+
 static struct error *give_hit(struct session *session, const struct sample *sample,
 			      const struct armed_event *event, struct task *task)
 {
@@ -172,6 +185,8 @@ static struct error *give_hit(struct session *session, const struct sample *samp
 	else
 		record.task = (struct task_identity){ sample->pid, sample->tid, PID_UNKNOWN };
 
+	if (session->gap_end)
+		TRY(mark_gap(session, &record));
 	TRY(give(session, &record));
 	session->summary.events = ++session->hits_given - session->sink->rejected;
 	session->has_enough =

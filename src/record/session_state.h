@@ -19,6 +19,7 @@ struct session {
 	struct merge merge;
 	VECTOR(struct pollfd) descriptors;
 	int64_t clock_offset; /* from the kernel's CLOCK_MONOTONIC to that of our time namespace */
+	uint64_t gap_end;     /* while not 0, some ring may lack hits up to this time */
 	uint64_t time;	      /* every sample up to here has been dealt with */
 	uint64_t armed_at, deadline, progress;
 	bool busy, behind, has_enough, must_introduce;

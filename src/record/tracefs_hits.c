@@ -239,6 +239,8 @@ static struct error *advance(struct source *base, bool *found)
 			break;
 		}
 		source->just_lost = source->kind == ENTRY_LOSS;
+		if (just_lost && (source->kind == ENTRY_HIT || source->kind == ENTRY_STACK))
+			base->gap_end = source->entry.time;
 		switch (source->kind) {
 		case ENTRY_NONE:
 			return reach_end(source, found);

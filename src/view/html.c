@@ -129,7 +129,7 @@ static struct error *html_call(struct view *view, const struct call *call)
 
 static struct error *html_other(struct view *view, const struct record *record)
 {
-	if (record->type != RECORD_LOST)
+	if (record->type != RECORD_LOST || !record->lost_count)
 		return NULL;
 	return timeline_add(&((struct html *)view)->timeline, NULL, since_start(view, record),
 			    record->lost_count);

@@ -156,6 +156,29 @@ has_events() { # RECORDING COUNT
 		while read -r doubled result; do echo $((doubled - result)); done | sort -u)" 0
 }
 
+@test "nor across a loss on another CPU, live or from the file" {
+	local options view
+	compile migrating migrating.c
+	for options in '--engine perf' '--engine tracefs' '--reader text'; do
+		for view in '--graph --json' '--latency -o run.dat'; do
+			rm -f go run.dat && mkfifo go
+			spawn sh -c 'read -r _ <go; exec ./migrating'
+			local program=$spawned
+			# shellcheck disable=SC2086 # several words
+			start_recording run trace -p "$program" -x ./migrating 'work n=$arg1:s64' --buffer-size 8k $options $view
+			kill -STOP "$recorder"
+			echo >go
+			wait "$program"
+			kill -CONT "$recorder"
+			wait "$recorder"
+			[[ ! -f run.dat ]] || nsprobe report run.dat --graph --json >run.out
+			assert_equal "$(rows summary '[.events + .lost, .lost > 0]' <run.out)" '[12012,true]'
+			assert_equal "$(rows call 'select(.duration_ns) | "\(.args.n * 2) \(.return.retval)"' <run.out |
+				while read -r doubled result; do echo $((doubled - result)); done | sort -u | grep -vx 0)" ''
+		done
+	done
+}
+
 @test "a cut-off or damaged file gives what is whole, and says what is not" {
 	local size format
 	taskset -c 0 nsprobe trace "$WORK" -o whole.dat -- "$TIMED" work 2000
