@@ -274,30 +274,14 @@ struct error *instance_set_recording(struct instance *instance, bool on)
 	return set_number(instance, "tracing_on", on);
 }
 
-static struct error *append_pids(struct instance *instance, const char *file, const pid_t *tids,
-				 size_t count)
+struct error *instance_add_pids(struct instance *instance, const pid_t *tids, size_t count)
 {
 	AUTO_STRBUF struct strbuf text = {};
 
 	for (size_t i = 0; i < count; i++)
 		strbuf_printf(&text, "%d\n", tids[i]);
 	TRY(strbuf_check(&text));
-	return count ? set(instance, file, strbuf_text(&text)) : NULL;
-}
-
-struct error *instance_add_pids(struct instance *instance, const pid_t *tids, size_t count)
-{
-	return append_pids(instance, "set_event_pid", tids, count);
-}
-
-struct error *instance_exclude_pids(struct instance *instance, const pid_t *tids, size_t count)
-{
-	return append_pids(instance, "set_event_notrace_pid", tids, count);
-}
-
-struct error *instance_clear_pids(struct instance *instance)
-{
-	return buffer_empty(instance->tracefs, instance->prefix, "set_event_pid");
+	return count ? set(instance, "set_event_pid", strbuf_text(&text)) : NULL;
 }
 
 struct error *instance_set_option(struct instance *instance, const char *name, bool on)
@@ -395,9 +379,4 @@ struct error *instance_read_stats(struct instance *instance, unsigned int cpu,
 		.dropped = statistic(&text, "\ndropped events:"),
 	};
 	return NULL;
-}
-
-const char *instance_prefix(const struct instance *instance)
-{
-	return instance->prefix;
 }

@@ -32,11 +32,6 @@ MUST_CHECK struct error *instance_set_recording(struct instance *instance, bool 
 /* Threads, by their IDs in the initial PID namespace. With none added, all are recorded. */
 MUST_CHECK struct error *instance_add_pids(struct instance *instance, const pid_t *tids,
 					   size_t count);
-MUST_CHECK struct error *instance_clear_pids(struct instance *instance);
-
-/* Threads that are never recorded. */
-MUST_CHECK struct error *instance_exclude_pids(struct instance *instance, const pid_t *tids,
-					       size_t count);
 
 /* One of trace_options: "event-fork", "overwrite", "userstacktrace". */
 MUST_CHECK struct error *instance_set_option(struct instance *instance, const char *name, bool on);
@@ -70,6 +65,3 @@ struct ring_stats {
 
 MUST_CHECK struct error *instance_read_stats(struct instance *instance, unsigned int cpu,
 					     struct ring_stats *out);
-
-/* What goes before a file's name to make a path for tracefs.h: "instances/NAME/", or "". */
-const char *instance_prefix(const struct instance *instance);

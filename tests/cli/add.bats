@@ -158,6 +158,22 @@ define_by_hand() { # EVENT
 	assert_equal "$(kernel_events)" work
 }
 
+@test "a probe whose container has gone is recorded in a new one of that image" {
+	rootfs_create image "$app"
+	rootfs_overlay image one
+	rootfs_overlay image two
+	container_start one one
+	nsprobe add -q -c one -x "/$app" work
+	container_stop one
+	mkfifo requests
+	container_start --stdin requests two two "/$app"
+	start_recording hits record --json -c two
+	echo 3 >requests
+	wait_for_text two.log 'did 3'
+	stop_recording
+	assert_equal "$(events .container <hits.out | xargs)" 'two two two'
+}
+
 @test "hits are told apart for events of one name in two groups" {
 	nsprobe add -q -x "./$app" "${group}_a:same=work" "${group}_b:same=work_1"
 	nsprobe record -q -- "./$app" 5 >/dev/null
