@@ -15,6 +15,8 @@ struct Second {
 };
 
 struct Both : First, Second {
+	int last = 0;
+
 	void small(int number) override;
 	void large(int number) override;
 };
@@ -22,7 +24,7 @@ struct Both : First, Second {
 // GCC copies this one into its thunk.
 void Both::small(int number)
 {
-	sink = number;
+	last = number;
 }
 
 KEEP void Both::large(int number)
