@@ -14,8 +14,8 @@ uint64_t condition_arm64_flags(unsigned int code);
 /* The value's bits `first` to `first + count - 1` are all zero, or with `set`, are not. */
 uint64_t condition_bits(unsigned int first, unsigned int count, bool set);
 
-/* The value is an address outside the `size` bytes that start `distance` after the site. */
-#define CONDITION_MAX_SIZE ((UINT32_C(1) << 28) - 1)
+/* The value is an address outside the `size` bytes that start `distance` after the site.
+ * `size` must fit 28 bits. */
 uint64_t condition_outside(int32_t distance, uint32_t size);
 
 /* `site_address` is where the site is in the running process. */

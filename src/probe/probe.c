@@ -3,15 +3,6 @@
 #include "probe/resolve.h"
 #include "probe/source_program.h"
 
-static struct error *open_in_target(void *target, const char *path, int *fd)
-{
-	AUTO_CLEAR(target_file_close) struct target_file file = TARGET_FILE_INIT;
-
-	TRY(target_open_file(target, path, &file));
-	*fd = take_fd(&file.fd);
-	return NULL;
-}
-
 static struct error *find_file(struct probe_set *set, const char *first_spec)
 {
 	struct spec spec = {};
@@ -30,7 +21,7 @@ static struct error *open_set(struct target *target, const struct probe_options 
 {
 	AUTO(probe_set_close) struct probe_set *set = calloc(1, sizeof(*set));
 	const struct debug_search search = {
-		.open_in_target = open_in_target,
+		.open_in_target = source_open_in_target,
 		.context = target,
 		.symfs = options->symfs,
 		.debug_file = options->debug_file,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/best_effort.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/sorted.h"
@@ -44,12 +45,6 @@ static const char *intern(struct spaces *spaces, const char *text)
 	return entry ? map_key(entry, &size) : NULL;
 }
 
-/* A process that has gone, or is not ours to look at, leaves its frames without names. */
-static struct error *only_if_fatal(struct error *error)
-{
-	return error && error->kind != ERROR_NO_MEMORY ? error_ignore(error, error->kind) : error;
-}
-
 static struct error *keep_target(struct spaces *spaces, struct target *target)
 {
 	if (!target || vector_push(&spaces->targets, target))
@@ -75,8 +70,8 @@ static struct error *find_target(struct space *space)
 
 	if (namespace && !target && spaces->targets.count < NAMESPACE_LIMIT) {
 		snprintf(pid, sizeof(pid), "%d", space->maps.pid);
-		TRY(only_if_fatal(target_open(&(struct target_selector){ TARGET_NAMESPACE, pid },
-					      NULL, &target)));
+		TRY(error_if_no_memory(target_open(
+			&(struct target_selector){ TARGET_NAMESPACE, pid }, NULL, &target)));
 		TRY(keep_target(spaces, target));
 	}
 	if (namespace && target)
@@ -126,7 +121,7 @@ struct error *spaces_expect(struct spaces *spaces, const struct event *event)
 		struct target *target = NULL;
 
 		if (!target_in_namespace(spaces, event->targets[i].mount_namespace))
-			TRY(only_if_fatal(target_reopen(&event->targets[i], NULL, &target)));
+			TRY(error_if_no_memory(target_reopen(&event->targets[i], NULL, &target)));
 		TRY(keep_target(spaces, target));
 	}
 	return NULL;
@@ -171,7 +166,7 @@ static struct error *add_present_mappings(struct space *space)
 	AUTO_CLEAR(maps_clear) struct maps present = {};
 
 	TRY(find_target(space));
-	TRY(only_if_fatal(maps_read(space->maps.pid, &present)));
+	TRY(error_if_no_memory(maps_read(space->maps.pid, &present)));
 	VECTOR_FOREACH(mapping, &present) {
 		const struct mapping *first = maps_find(&space->maps, mapping->start);
 		const struct mapping *last = maps_find(&space->maps, mapping->limit - 1);
@@ -281,7 +276,8 @@ static struct error *describe_binary(struct spaces *spaces, const struct address
 	if (id.size)
 		TRY_ALLOC(place->build_id = intern(spaces, strbuf_text(&text)));
 	place->elf_address = location->elf_address;
-	return only_if_fatal(unwind_rule_at(location->binary, location->elf_address, &place->rule));
+	return error_if_no_memory(
+		unwind_rule_at(location->binary, location->elf_address, &place->rule));
 }
 
 static struct error *describe(struct space *space, uint64_t address, struct place *place)
@@ -294,7 +290,7 @@ static struct error *describe(struct space *space, uint64_t address, struct plac
 	if (!is_code(mapping) || strcmp(mapping->path, "[uprobes]") == 0)
 		return NULL;
 	TRY(symbolizer_locate(symbolizer, space->target, &space->maps, address, &location));
-	TRY(only_if_fatal(symbolizer_name(symbolizer, &location, NAME_FUNCTION_ONLY, &name)));
+	TRY(error_if_no_memory(symbolizer_name(symbolizer, &location, NAME_FUNCTION_ONLY, &name)));
 	*place = (struct place){ name.function,
 				 location.file,
 				 .function_start = address - name.offset,
@@ -376,7 +372,7 @@ struct error *spaces_enter(struct spaces *spaces, pid_t pid, const struct event 
 	(*out)->sought = event;
 	for (size_t i = spaces->targets.count;
 	     i-- > 0 && !is_code(maps_find(&(*out)->maps, address));)
-		TRY(only_if_fatal(map_probed_file(*out, spaces->targets.items[i], &event->file,
-						  address - site->address)));
+		TRY(error_if_no_memory(map_probed_file(*out, spaces->targets.items[i], &event->file,
+						       address - site->address)));
 	return NULL;
 }
