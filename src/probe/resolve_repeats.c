@@ -191,13 +191,17 @@ static bool is_deleting_destructor(const char *name)
 }
 
 /* A wrapper is one also when the real function is inlined into it. */
-static void drop_wrappers_of_copies(struct place_group group)
+static void drop_wrappers_of_copies(const struct request *request, struct place_group group)
 {
+	/* A copy has the adjusted `this`, but only its thunk has a return. */
+	bool needs_return = request->spec.point.is_return || request->set->options.pair_returns;
+
 	VECTOR_FOREACH(copy, &group) {
 		struct place *host =
 			copy->at.inlined ? place_at(group, copy->at.function_address) : NULL;
 
-		if (host && host->symbol && host->symbol->old_version)
+		if (host && host->symbol &&
+		    (host->symbol->old_version || (needs_return && place_is_thunk(host))))
 			copy->dropped = true;
 		else if (host &&
 			 (is_deleting_destructor(host->at.function) || place_is_thunk(host)) &&
@@ -244,7 +248,7 @@ struct error *drop_repeating_places(struct request *request, struct place_group 
 		return NULL;
 	TRY(drop_go_wrappers(request->set->binary, group));
 	drop_needless_parts(request, group);
-	drop_wrappers_of_copies(group);
+	drop_wrappers_of_copies(request, group);
 	/* A clone that calls its original is one level of a recursion, and a call of its own. */
 	VECTOR_FOREACH(place, &group)
 		if (!place->dropped && !place->at.inlined && place->clone <= CLONE_RENAMED)
