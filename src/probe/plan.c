@@ -214,6 +214,22 @@ static void planner_clear(struct planner *planner)
 	map_clear(&planner->objections);
 }
 
+/* Which calls an optimiser left unmarked cannot be told from the file, so this is always said. */
+static void mention_inlined_copies(const struct probe_set *set)
+{
+	size_t count = 0;
+
+	VECTOR_FOREACH(probe, &set->probes) {
+		VECTOR_FOREACH(site, &probe->sites)
+			count += site->inlined;
+	}
+	if (count)
+		notify(set->options.notifier, NOTICE_INFO,
+		       "%zu site%s in inlined code, where only the calls that the compiler marked "
+		       "are seen: counts can be low",
+		       count, count == 1 ? " is" : "s are");
+}
+
 struct error *probe_set_plan(struct probe_set *set)
 {
 	AUTO_CLEAR(planner_clear) struct planner planner = { .set = set };
@@ -226,5 +242,6 @@ struct error *probe_set_plan(struct probe_set *set)
 	TRY(inbound_search(planner.code, &planner.stretches));
 	TRY(pass_over_probes(&planner, finish_site));
 	drop_empty_probes(set);
+	mention_inlined_copies(set);
 	return NULL;
 }

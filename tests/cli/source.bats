@@ -143,6 +143,8 @@ check_builds() { # 'COMPILER FLAG...'...
 }
 
 @test "inlined copies can be left out or limited, and have no return" {
+	expect 0 nsprobe add -n -x ./app twice
+	assert_contains "$stderr" 'counts can be low'
 	refuses 'only inlined copies' nsprobe add -n -x ./app --no-inlines "$(marked shapes.h 'in twice')"
 	refuses 'max-probes' nsprobe add -n -x ./app --max-probes 2 twice
 	refuses 'in uses_twice' nsprobe add -n -x ./app 'twice%return'

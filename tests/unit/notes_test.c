@@ -6,7 +6,7 @@
 #include "lib/unit.h"
 #include "probe/notes.h"
 
-#define SAMPLE "tests/fuzz/seeds/notes/version-1.note"
+#define SAMPLE "tests/samples/note-v1.jsonl"
 
 static void read_sample(struct strbuf *text)
 {
@@ -129,6 +129,20 @@ static void test_the_steps_that_undo_a_grant(UNUSED_STATE)
 	assert_error(steps_decode(unknown, &steps), ERROR_BAD_DATA, "malformed");
 }
 
+static void test_the_first_version_of_a_grant_is_still_read(UNUSED_STATE)
+{
+	AUTO_CLEAR(steps_clear) struct steps steps = {};
+	AUTO_STRBUF struct strbuf text = {};
+
+	assert_ok(read_file_at(AT_FDCWD, "tests/samples/grant-v1.txt", 1 << 20, &text));
+	assert_ok(steps_decode(text.data, &steps));
+	assert_int_equal(steps.count, 2);
+	assert_int_equal(steps.items[0].kind, STEP_SET_MODE);
+	assert_int_equal(steps.items[0].number, 0640);
+	assert_int_equal(steps.items[1].kind, STEP_REMOUNT_GID);
+	assert_string_equal(steps.items[1].path, "/sys/kernel/tracing");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -137,6 +151,7 @@ int main(void)
 		cmocka_unit_test(test_no_part_of_a_note_passes_for_one),
 		cmocka_unit_test(test_any_path_and_numbers_survive),
 		cmocka_unit_test(test_the_steps_that_undo_a_grant),
+		cmocka_unit_test(test_the_first_version_of_a_grant_is_still_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
