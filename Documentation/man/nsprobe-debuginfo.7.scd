@@ -69,8 +69,9 @@ count is only as good as the compiler's record:
   reach too. An inlined function that starts with a loop may share the loop's top.
 
 The last kind gets a warning, as does a start that some path skips; *-v* lists every such
-site. The others cannot be detected, so a note says when any site is in inlined code: at
--O2, or with LTO, as few as a fifth of a function's calls have been seen. A real function's entry has none of these doubts.
+site. The others cannot be detected, so a note says when any site is in inlined code: with
+LTO or -O2, as few as a fifth of a function's calls have been seen.
+A real function's entry has none of these doubts.
 
 # VARIABLES
 
