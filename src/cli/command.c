@@ -221,9 +221,20 @@ static struct error *show_help(const struct parser *parser)
 
 static struct error *complete(struct parser *parser)
 {
+	const char *name = text_after(parser->command->completing, "--");
+	const char *equals = name ? strchr(name, '=') : NULL;
+	const struct option_spec *option;
+	size_t value_start = 0;
+
 	/* A line that is still being typed is often wrong; what was read up to there will do. */
 	error_free(parse_words(parser));
-	TRY(complete_word(parser->command, parser->groups.items, parser->lacking_value));
+	option = parser->lacking_value;
+	if (!option && equals && !parser->command->program) {
+		option = find_option(parser, 0, name, equals - name).spec;
+		option = option && option->value_name ? option : NULL;
+		value_start = option ? equals + 1 - parser->command->completing : 0;
+	}
+	TRY(complete_word(parser->command, parser->groups.items, option, value_start));
 	_exit(parser->command->exit_status);
 }
 

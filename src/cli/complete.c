@@ -1,5 +1,7 @@
 #include "cli/complete.h"
 
+#include <grp.h>
+
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -12,6 +14,7 @@
 
 struct offers {
 	const char *typed;
+	size_t kept; /* bytes of `typed` that are not being completed, as in "--engine=" */
 	struct strbuf lines;
 };
 
@@ -27,6 +30,7 @@ static PRINTF_LIKE(2, 3) void offer(struct offers *offers, const char *format, .
 	size_t start = offers->lines.length;
 	va_list arguments;
 
+	strbuf_add(&word, offers->typed, offers->kept);
 	va_start(arguments, format);
 	strbuf_vprintf(&word, format, arguments);
 	va_end(arguments);
@@ -95,6 +99,13 @@ static struct error *offer_events(struct offers *offers)
 	return NULL;
 }
 
+static void offer_groups(struct offers *offers)
+{
+	for (const struct group *group; (group = getgrent());)
+		offer(offers, "%s", group->gr_name);
+	endgrent();
+}
+
 static void *settings_of(const struct option_group *groups, const struct option_spec *options)
 {
 	while (groups->options && groups->options != options)
@@ -106,7 +117,8 @@ static struct error *offer_functions(struct offers *offers, struct command *comm
 				     const struct option_group *groups)
 {
 	const struct target_options *targets = settings_of(groups, target_option_specs);
-	const struct probe_options *options = settings_of(groups, probe_file_options);
+	const struct probe_options *options =
+		settings_of(groups, probe_file_options) ?: settings_of(groups, probe_site_options);
 	AUTO_CLEAR(lone_set_clear) struct lone_set file = {};
 	struct symbols *symbols;
 	size_t count;
@@ -131,6 +143,7 @@ static struct error *offer_functions(struct offers *offers, struct command *comm
 }
 
 static struct error *offer_values(struct offers *offers, struct command *command,
+				  const struct option_group *groups,
 				  const struct option_spec *option)
 {
 	const char *value = option->value_name;
@@ -139,6 +152,9 @@ static struct error *offer_values(struct offers *offers, struct command *command
 		return offer_containers(offers, strcmp(option->name, "pod") == 0);
 	if (strcmp(option->name, "event") == 0 || strcmp(option->name, "del") == 0)
 		return offer_events(offers);
+	if (strcmp(value, "SPEC") == 0 || strcmp(value, "RANGE") == 0 ||
+	    strcmp(value, "POINT") == 0)
+		return offer_functions(offers, command, groups);
 	if (strstr(value, "FILE") || strstr(value, "DIR") || strstr(value, "PATH"))
 		command->exit_status = EXIT_OFFER_FILES;
 	else if (value[0] >= 'a' && strchr(value, '|'))
@@ -158,16 +174,18 @@ static struct error *offer_operands(struct offers *offers, struct command *comma
 		return offer_functions(offers, command, groups);
 	else if (strcmp(verb->name, "list") == 0 || strcmp(verb->name, "del") == 0)
 		return offer_events(offers);
+	else if (strstr(verb->usage, "GROUP"))
+		offer_groups(offers);
 	return NULL;
 }
 
 struct error *complete_word(struct command *command, const struct option_group *groups,
-			    const struct option_spec *option)
+			    const struct option_spec *option, size_t value_start)
 {
-	AUTO_CLEAR(offers_clear) struct offers offers = { .typed = command->completing };
+	AUTO_CLEAR(offers_clear) struct offers offers = { command->completing, value_start };
 
 	if (option)
-		TRY(offer_values(&offers, command, option));
+		TRY(offer_values(&offers, command, groups, option));
 	else if (offers.typed[0] == '-' && !command->program)
 		offer_options(&offers, groups);
 	else

@@ -8,6 +8,9 @@
 
 MUST_CHECK struct error *complete_verb(const struct verb *const *verbs, const char *typed);
 
-/* `option` is the one whose value is being typed, or NULL. The groups hold the earlier words. */
+/*
+ * `option` is the one whose value is being typed, from `value_start` in the word, or NULL. The
+ * groups hold the earlier words.
+ */
 MUST_CHECK struct error *complete_word(struct command *command, const struct option_group *groups,
-				       const struct option_spec *option);
+				       const struct option_spec *option, size_t value_start);

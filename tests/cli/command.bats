@@ -101,6 +101,10 @@ completed() {
 		assert_equal "$(completed $shell "nsprobe del $group:")" "nsprobe|del|$group:hit|"
 		assert_equal "$(completed $shell "nsprobe add -c $name -x /app sa")" "nsprobe|add|-c|$name|-x|/app|say|"
 		assert_equal "$(completed $shell 'nsprobe add -x ./app od')" 'nsprobe|add|-x|./app|odd$(touch pwned)|'
+		assert_equal "$(completed $shell 'nsprobe trace --engine=p')" 'nsprobe|trace|--engine=perf|'
+		assert_equal "$(completed $shell 'nsprobe trace --output=ke')" 'nsprobe|trace|--output=keys|'
+		assert_equal "$(completed $shell 'nsprobe probe -x ./app -a sa')" 'nsprobe|probe|-x|./app|-a|say|'
+		assert_equal "$(completed $shell 'nsprobe grant roo')" 'nsprobe|grant|root|'
 		assert_equal "$(completed $shell 'nsprobe report ke')" 'nsprobe|report|keys|'
 	done
 }
