@@ -142,6 +142,7 @@ struct nsprobe_value {
 	const char *text; /* the target's own bytes, with no final NUL */
 	size_t length;	  /* of `text` or of `items` */
 	const struct nsprobe_value *const *items;
+	int32_t truncated; /* not 0 if `text` is only the start of a Go string */
 };
 
 /* Valid only during the callback. A number that is not known is -1, and a string NULL. */

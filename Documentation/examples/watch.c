@@ -29,6 +29,9 @@ static void print_event(void *context, const struct nsprobe_event *event)
 			fprintf(context, " %s=%" PRIu64, value->name, value->number);
 		else if (value->kind == NSPROBE_SIGNED)
 			fprintf(context, " %s=%" PRId64, value->name, (int64_t)value->number);
+		else if (value->kind == NSPROBE_STRING)
+			fprintf(context, " %s=(%zu bytes%s)", value->name, value->length,
+				value->truncated ? " of more" : "");
 	}
 	fputc('\n', context);
 }

@@ -1,6 +1,7 @@
 #include "api/callback_sink.h"
 
 #include "api/api.h"
+#include "view/arguments.h"
 
 struct callback_sink {
 	struct sink sink;
@@ -60,6 +61,7 @@ static struct error *publish_arguments(struct callback_sink *self, const struct 
 			*out = publish_value(argument->type, value);
 		}
 		out->name = argument->name;
+		out->truncated = hit_value_is_cut(hit, i);
 	}
 	return NULL;
 }

@@ -1,5 +1,5 @@
 # libnsprobe, and the examples in its manual.
-# shellcheck disable=SC2154 # the helpers set spawned, caller and container_pid
+# shellcheck disable=SC2016,SC2154 # specs hold dollars; the helpers set spawned, caller and container_pid
 
 load lib/common
 load lib/containers
@@ -33,6 +33,31 @@ link_with_library() { # COMPILER ARGUMENT...
 	assert_equal "$(<out)" "$container_pid probe_app:work number=0
 $container_pid probe_app:work number=1
 2 events, 0 lost"
+}
+
+@test "a Go string of which only the start was read is marked" {
+	link_with_library gcc -std=c99 -o watch "$NSPROBE_SOURCE/Documentation/examples/watch.c"
+	cat >lines.go <<-'GO'
+		package main
+		import "fmt"
+		//go:noinline
+		func take(word string) { fmt.Println(len(word)) }
+		func main() {
+			var word string
+			for count, _ := fmt.Scan(&word); count > 0 && word != "end"; count, _ = fmt.Scan(&word) { take(word) }
+		}
+	GO
+	env -u GOROOT GOCACHE="$NSPROBE_SOURCE/build/go-cache" /usr/bin/go build -o app lines.go
+	mkfifo words
+	spawn ./app <>words >lengths
+	local app=$spawned
+	echo first >words
+	wait_for_text lengths 5
+	spawn ./watch "$app" "$PWD/app" 'main.take word=$arg1:string' >out 2>err
+	wait_for_text err recording
+	printf 'short %0300d end\n' 0 >words
+	wait "$spawned"
+	assert_equal "$(grep -o 'word=.*' out)" $'word=(5 bytes)\nword=(256 bytes of more)'
 }
 
 @test "the C++ example names addresses" {
