@@ -1,5 +1,6 @@
 #include "recording/output_file.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -93,6 +94,26 @@ static bool is_replaceable(int fd, const char *path)
 	       !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
+/* "-o app" for "-x app" is one slip away, and the program may be the very one that is traced. */
+static bool is_elf_file(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	char magic[SELFMAG];
+
+	return fd >= 0 && pread(fd, magic, SELFMAG, 0) == SELFMAG &&
+	       !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+static struct error *refuse_program(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !is_elf_file(path))
+		return NULL;
+	return error_hint(error_new(ERROR_USAGE, "-o %s would replace a program or library", path),
+			  "to probe it, use -x; to replace it, remove it first");
+}
+
 static struct error *open_existing(const char *path, int *fd, struct output_file *file)
 {
 	struct stat status;
@@ -118,6 +139,7 @@ struct error *output_file_open(const char *path, struct output_file *file)
 {
 	if (!path || !strcmp(path, "-"))
 		return open_standard_output(file);
+	TRY(refuse_program(path));
 	TRY_ALLOC(file->name = strdup(path));
 
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
