@@ -41,6 +41,9 @@ one that it depends on failed.
 *return-probes*
 	Shown only on a kernel whose return probes can kill a process under seccomp.
 
+*strings*
+	Shown only where a long string could harm the kernel; see *nsprobe-spec*(7).
+
 *target*, *file*, *symbols*, *debug-info*
 	The target and its file can be reached, and what the file can name.
 

@@ -113,7 +113,7 @@ The text reader gives the events of the raw one, with times rounded to a
 microsecond, at several times the cost. It takes one record at a time from the
 kernel, so a target's string cannot pass for another line. Where a string imitates
 the fields after it, and the line reads in more than one way, the values from the
-first string to the last are null. A line longer than a page may count as lost.
+first string on are null. A line longer than a page may count as lost.
 
 # ENDING
 
@@ -150,7 +150,7 @@ _CMD_ and no string is fetched.
 
 tracefs also drops a hit whose strings add up to about 4,050 bytes or more; the perf
 engine does not. Such hits are counted at the end, unless *--filter* is applied in
-the kernel. (One string of over 4,095 bytes is merely null.)
+the kernel.
 
 To lose none, give a larger *--buffer-size*, narrow the run with *--filter*, or write
 a recording with *-o*.

@@ -193,7 +193,7 @@ last member. One in *+OFFSET()* is named *argN* by its position.
 |  *char*
 :  one character
 |  *string*, *ustring*
-:  text up to a NUL; null if it cannot be read or is over 4,095 bytes
+:  text up to a NUL; null if it cannot be read whole
 |  *bWIDTH@OFFSET/SIZE*
 :  a bitfield, all in bits
 |  *TYPE[N]*
@@ -202,6 +202,19 @@ last member. One in *+OFFSET()* is named *argN* by its position.
 *$arg1:string* and *%di:u8[4]* read what the value points at. After *+OFFSET()* or
 *@*, the string or array is the memory there, so a pointer in a struct needs two
 steps: *+0(+8($arg1)):string*.
+
+## Long strings
+
+A string of over 4,095 bytes is null, and so are the strings after it in that hit.
+So is one that does not fit in the page that holds all of a hit's values. To tell
+that the kernel has cut one, a probe with several strings has a last field of its
+own, *nsprobe_guard*.
+
+Strings that overfill the page make the kernel log a warning. So where
+*kernel.panic_on_warn* is set, a probe that reads a string is refused. Before Linux
+6.1.118, 6.6.59 and 6.11.6 they also corrupt the kernel's memory (CVE-2024-50067).
+There nsprobe warns; it cannot tell whether a vendor has added the fix. An array such
+as *$arg1:char[64]*, *$comm* and a Go string are safe everywhere.
 
 # EVENT NAMES
 

@@ -12,6 +12,7 @@
 #include "kernel/pool.h"
 #include "probe/notes.h"
 #include "probe/plan_seccomp.h"
+#include "probe/string_hazard.h"
 #include "target/process.h"
 
 #define GRANT_FIX "run as root, or have root run: nsprobe grant GROUP"
@@ -269,6 +270,20 @@ static struct error *check_return_probes(struct checkup *checkup)
 			     "this kernel's return probes can kill a process under seccomp");
 }
 
+static struct error *check_strings(struct checkup *checkup)
+{
+	if (kernel_panics_on_warning())
+		return diagnosis_add(
+			checkup->diagnosis, "strings", VERDICT_LIMITED, STRING_HAZARD_FIX,
+			"kernel.panic_on_warn is set, so probes that read one are refused");
+	if (!kernel_may_overrun_strings())
+		return NULL;
+	return diagnosis_add(
+		checkup->diagnosis, "strings", VERDICT_LIMITED,
+		"update the kernel, or " STRING_HAZARD_FIX,
+		"long ones corrupt this kernel, unless it has the fix for CVE-2024-50067");
+}
+
 static struct error *check_engines(struct checkup *checkup)
 {
 	bool tracefs = checkup->tracefs_engine && in_initial_pid_namespace();
@@ -287,7 +302,7 @@ struct error *diagnose_machine(struct diagnosis *diagnosis)
 	static struct error *(*const checks[])(struct checkup * checkup) = {
 		check_kernel,	     check_lockdown,	  check_capabilities,	 check_seccomp,
 		check_pid_namespace, check_tracefs,	  check_each_permission, check_notes,
-		check_perf,	     check_return_probes, check_engines,
+		check_perf,	     check_return_probes, check_strings,	 check_engines,
 	};
 	AUTO_CLEAR(checkup_clear) struct checkup checkup = { .diagnosis = diagnosis };
 

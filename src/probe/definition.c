@@ -12,6 +12,7 @@
 #define MOST_FIELDS (EVENT_MAX_FIELDS - 1)
 #define MOST_FIELD_BYTES (3072 - 4)
 #define MOST_ARRAY_ITEMS 64
+#define STRING_FIELD_BYTES 4
 
 /* The names, a descriptor's path and the tag, at their longest. */
 #define LINE_OVERHEAD (2 * EVENT_NAME_SIZE + DESCRIPTOR_PATH_SIZE + 40)
@@ -137,7 +138,7 @@ struct error *definition_check_argument(enum arch arch, const struct site *site,
 struct error *definition_check_site(enum arch arch, const struct site *site)
 {
 	AUTO_STRBUF struct strbuf place = {};
-	size_t fields = 0, bytes = 0;
+	size_t fields = event_needs_guard(site), bytes = fields * STRING_FIELD_BYTES;
 
 	for (size_t i = 0; i < site->argument_count; i++) {
 		struct value_type type = kernel_type(site, i);
@@ -146,7 +147,8 @@ struct error *definition_check_site(enum arch arch, const struct site *site)
 			continue;
 		TRY(definition_check_argument(arch, site, i));
 		fields++;
-		bytes += (type.kind == VALUE_STRING ? 4 : type.bits / 8) * (type.array_length ?: 1);
+		bytes += (type.kind == VALUE_STRING ? STRING_FIELD_BYTES : type.bits / 8) *
+			 (type.array_length ?: 1);
 	}
 	if (fields <= MOST_FIELDS)
 		definition_place(arch, site, &place);
@@ -200,6 +202,8 @@ void definition_place(enum arch arch, const struct site *site, struct strbuf *ou
 		write_field_name(site, i, out);
 		write_value(arch, site, i, out);
 	}
+	if (event_needs_guard(site))
+		strbuf_puts(out, " " EVENT_GUARD_FIELD "=$comm:string");
 }
 
 struct error *definition_write(const struct event *event, const char *path, struct strbuf *out)

@@ -6,6 +6,7 @@
 #include "kernel/claim.h"
 #include "probe/definition.h"
 #include "probe/event_file.h"
+#include "probe/string_hazard.h"
 
 void drafts_clear(struct drafts *drafts)
 {
@@ -90,7 +91,7 @@ struct drafter {
 	struct event_index index;
 	const struct probe_set *set;
 	struct event pattern; /* the set's file and target */
-	bool warned_of_file_offsets;
+	bool warned_of_file_offsets, checked_strings;
 };
 
 static void drafter_clear(struct drafter *drafter)
@@ -168,6 +169,10 @@ static struct error *check_probe(struct drafter *drafter, const struct probe *pr
 				 probe->group);
 	VECTOR_FOREACH(site, &probe->sites) {
 		TRY(definition_check_site(drafter->pattern.file.arch, site));
+		if (!drafter->checked_strings && site_reads_unbounded_string(site)) {
+			drafter->checked_strings = true;
+			TRY(string_hazard_check(site, drafter->set->options.notifier));
+		}
 		if (drafter->warned_of_file_offsets || !definition_needs_file_offset(site))
 			continue;
 		drafter->warned_of_file_offsets = true;

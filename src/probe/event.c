@@ -75,13 +75,24 @@ void event_field_name(const struct site *site, size_t argument, char name[EVENT_
 
 	mend_field_name(site->arguments[argument].name, name);
 	taken = text_after(name, "common_") || text_after(name, "__probe_") ||
-		text_after(name, NUMBERED_FIELD) || strcmp(name, EVENT_SITE_FIELD) == 0;
+		text_after(name, NUMBERED_FIELD) || strcmp(name, EVENT_SITE_FIELD) == 0 ||
+		strcmp(name, EVENT_GUARD_FIELD) == 0;
 	for (size_t i = 0; !taken && i < argument; i++) {
 		mend_field_name(site->arguments[i].name, earlier);
 		taken = strcmp(earlier, name) == 0;
 	}
 	if (taken)
 		snprintf(name, EVENT_FIELD_NAME_SIZE, NUMBERED_FIELD "%zu", argument + 1);
+}
+
+bool event_needs_guard(const struct site *site)
+{
+	size_t strings = 0;
+
+	for (size_t i = 0; i < site->argument_count; i++)
+		if (site_fetches_string(site, i))
+			strings += site->arguments[i].type.array_length ?: 1;
+	return strings > 1;
 }
 
 bool event_name_is_valid(const char *name)

@@ -11,21 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
-
-#define RELEASE(major, minor, patch) ((major) << 24 | (minor) << 16 | (patch))
-
-static unsigned long release_number(const char *release)
-{
-	unsigned long parts[3] = {};
-	char *end;
-
-	for (size_t i = 0; i < COUNT_OF(parts); i++, release = end + 1) {
-		parts[i] = strtoul(release, &end, 10);
-		if (*end != '.')
-			break;
-	}
-	return RELEASE(parts[0], parts[1], parts[2]);
-}
+#include "kernel/release.h"
 
 bool release_filters_return_probes(const char *release)
 {

@@ -1,4 +1,9 @@
+#include <unistd.h>
+
 #include "record/decoder_fields.h"
+
+static const struct decoder_field guard_field = { .is_string = true,
+						  .item_size = sizeof(uint32_t) };
 
 static bool is_fetched(const struct argument *argument)
 {
@@ -35,7 +40,7 @@ static bool site_fits(const struct decoder *decoder, const struct site *site)
 		    field->array_length != wanted.array_length)
 			return false;
 	}
-	return used == decoder->field_count;
+	return used + decoder->is_guarded == decoder->field_count;
 }
 
 static struct error *mismatch(void)
@@ -62,6 +67,18 @@ static struct error *place_field(struct decoder *decoder, struct decoder_field *
 	return NULL;
 }
 
+static struct error *add_field(struct decoder *decoder, struct decoder_field wanted, size_t *next)
+{
+	struct decoder_field *field = &decoder->fields[decoder->field_count];
+
+	if (*next == decoder->format.count)
+		return mismatch();
+	*field = wanted;
+	TRY(place_field(decoder, field, decoder->format.items[(*next)++]));
+	decoder->field_count++;
+	return NULL;
+}
+
 /* Pairs the format's fields, from `next` on, with the arguments of the first site. */
 static struct error *lay_out_fields(struct decoder *decoder, size_t next)
 {
@@ -72,16 +89,14 @@ static struct error *lay_out_fields(struct decoder *decoder, size_t next)
 		arena_alloc(&decoder->arena, site->argument_count + 1, sizeof(*decoder->fields));
 	TRY_ALLOC(decoder->fields);
 	for (size_t i = 0; i < site->argument_count; i++) {
-		struct decoder_field *field = &decoder->fields[decoder->field_count];
-
-		if (!is_fetched(&site->arguments[i]))
-			continue;
-		if (next == decoder->format.count)
-			return mismatch();
-		*field = field_for(site, i);
-		TRY(place_field(decoder, field, decoder->format.items[next++]));
-		decoder->field_count++;
+		if (is_fetched(&site->arguments[i]))
+			TRY(add_field(decoder, field_for(site, i), &next));
 	}
+	decoder->is_guarded = event_needs_guard(site);
+	if (decoder->is_guarded)
+		TRY(add_field(decoder, guard_field, &next));
+	if (decoder->field_count)
+		decoder->room_end = decoder->fields[0].place.offset + (size_t)getpagesize();
 	if (event->tagged && next < decoder->format.count)
 		decoder->tag = decoder->format.items[next++];
 	if (next != decoder->format.count || (event->tagged && !decoder->tag.size))
@@ -115,6 +130,8 @@ static struct error *assume_format(const struct event *event, struct event_forma
 			TRY(assume_field(format, name,
 					 field.item_size * decoder_field_items(&field)));
 	}
+	if (event_needs_guard(site))
+		TRY(assume_field(format, EVENT_GUARD_FIELD, guard_field.item_size));
 	return event->tagged ? assume_field(format, EVENT_SITE_FIELD, sizeof(uint32_t)) : NULL;
 }
 
@@ -193,6 +210,20 @@ static struct value counted_string(struct decoder_field *field, const struct val
 			       .length = length->number < size ? length->number : size };
 }
 
+static void forget_last_string(struct decoder *decoder)
+{
+	for (size_t i = decoder->field_count; i-- > 0;) {
+		struct decoder_field *field = &decoder->fields[i];
+
+		for (size_t item = decoder_field_items(field); field->is_string && item-- > 0;) {
+			if (field->items[item].present) {
+				field->items[item] = (struct value){};
+				return;
+			}
+		}
+	}
+}
+
 bool decoder_assemble(struct decoder *decoder, uint64_t tag, struct hit *hit)
 {
 	const struct event *event = decoder->event->event;
@@ -201,6 +232,8 @@ bool decoder_assemble(struct decoder *decoder, uint64_t tag, struct hit *hit)
 
 	if (tag >= event->site_count)
 		return false;
+	if (decoder->is_guarded && !decoder->fields[decoder->field_count - 1].value.present)
+		forget_last_string(decoder);
 	site = &event->sites[tag];
 	for (size_t i = 0; i < site->argument_count; i++) {
 		const struct argument *argument = &site->arguments[i];
@@ -240,6 +273,18 @@ static void read_field(struct decoder_field *field, struct cursor *payload)
 	}
 }
 
+/* A string that reaches the end of the kernel's page was cut there. */
+static void forget_cut_string(struct decoder *decoder, const char *payload)
+{
+	for (size_t i = 0; i < decoder->field_count; i++) {
+		struct value *value = &decoder->fields[i].value;
+
+		if (value->text &&
+		    (size_t)(value->text - payload) + value->length + 1 >= decoder->room_end)
+			*value = (struct value){};
+	}
+}
+
 static uint64_t read_optional(struct cursor *payload, struct format_field field)
 {
 	return field.size ? payload_number(payload, field.offset, field.size) : 0;
@@ -256,5 +301,7 @@ bool decoder_decode(struct decoder *decoder, const void *payload, size_t size, s
 	hit->payload_size = size;
 	for (size_t i = 0; i < decoder->field_count; i++)
 		read_field(&decoder->fields[i], &cursor);
+	if (size >= decoder->room_end && !decoder->is_guarded)
+		forget_cut_string(decoder, payload);
 	return !cursor.overrun && decoder_assemble(decoder, tag, hit);
 }

@@ -25,6 +25,8 @@ struct decoder {
 	struct format_field address, return_address, tag; /* the last two may have size 0 */
 	struct decoder_field *fields;
 	size_t field_count;
+	bool is_guarded; /* the last field is EVENT_GUARD_FIELD */
+	size_t room_end; /* where the page that the kernel gathers values in ends, in a payload */
 	struct value *values; /* enough for any site's arguments */
 	struct arena arena;
 };

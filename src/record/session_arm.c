@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "probe/string_hazard.h"
 #include "record/session_state.h"
 
 static struct error *describe(struct session *session, struct arming *arming,
@@ -82,9 +83,19 @@ static void start_clock(struct session *session)
 		session->deadline = session->armed_at + duration;
 }
 
+/* The machine's settings can have changed since the probes were added. */
+static struct error *check_strings(const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (events[i].site_count && site_reads_unbounded_string(events[i].sites))
+			return string_hazard_check(events[i].sites, NULL);
+	return NULL;
+}
+
 static struct error *arm(struct session *session, struct arming *arming, const struct event *events,
 			 size_t count, const struct session_scope *scope)
 {
+	TRY(check_strings(events, count));
 	TRY(arming_plan(arming, &session->tasks, events, count, scope, session->options.notifier));
 	if (scope->command)
 		TRY(note_command(session, scope->command));

@@ -1,6 +1,8 @@
 /* Sites in the kernel's syntax, and the names and patterns of events. */
+#include "kernel/release.h"
 #include "lib/unit.h"
 #include "probe/definition.h"
+#include "probe/string_hazard.h"
 
 #define DI 5
 #define SI 4
@@ -121,6 +123,29 @@ static void test_field_names_are_mended_and_distinct(UNUSED_STATE)
 	}
 }
 
+static void test_releases_that_overrun_strings(UNUSED_STATE)
+{
+	static const struct {
+		const char *release, *version;
+		bool overruns;
+	} kernels[] = {
+		{ "5.15.0-130-generic", "#140-Ubuntu SMP", true },
+		{ "6.1.0-27-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.115-1 (2024-11-01)", true },
+		{ "6.1.0-28-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.119-1 (2024-11-22)", false },
+		{ "6.1.118", "", false },
+		{ "6.6.58", "", true },
+		{ "6.6.59", "", false },
+		{ "6.8.0", "", true },
+		{ "6.11.6", "", false },
+		{ "7.3.0", "", false },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(kernels); i++)
+		assert_int_equal(release_overruns_strings(
+					 release_upstream(kernels[i].release, kernels[i].version)),
+				 kernels[i].overruns);
+}
+
 static void test_an_event_of_two_sites(UNUSED_STATE)
 {
 	struct argument arguments[] = {
@@ -168,6 +193,7 @@ int main(void)
 		cmocka_unit_test(test_a_global_at_a_kernel_return_goes_by_file_offset),
 		cmocka_unit_test(test_what_the_kernel_cannot_fetch),
 		cmocka_unit_test(test_field_names_are_mended_and_distinct),
+		cmocka_unit_test(test_releases_that_overrun_strings),
 		cmocka_unit_test(test_an_event_of_two_sites),
 		cmocka_unit_test(test_patterns),
 	};

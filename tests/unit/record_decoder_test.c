@@ -9,8 +9,8 @@ struct __attribute__((packed)) payload {
 	int8_t small;
 	uint32_t first, bits, second;
 	uint16_t pair[2];
-	uint32_t tag;
-	char strings[4];
+	uint32_t guard, tag;
+	char strings[4], comm[4];
 };
 
 static const struct payload usual_payload = {
@@ -21,8 +21,10 @@ static const struct payload usual_payload = {
 	.first = 4 << 16 | offsetof(struct payload, strings),
 	.bits = 7,
 	.pair = { 1, 0xffff },
+	.guard = 4 << 16 | offsetof(struct payload, comm),
 	.tag = 1,
 	.strings = "abc",
+	.comm = "app",
 };
 
 static bool has_text(const struct value *value, const char *text)
@@ -49,7 +51,7 @@ static void check_usual_hit(const struct hit *hit)
 static void both_forms_give_the_same_values(UNUSED_STATE)
 {
 	static const char text[] = "(0x401000) small=-5 first=\"abc\" bits=7 second=(fault) "
-				   "pair={0x1,0xffff} nsprobe_site=1";
+				   "pair={0x1,0xffff} nsprobe_guard=\"app\" nsprobe_site=1";
 	AUTO(decoder_close) struct decoder *decoder = NULL;
 	struct hit hit;
 
@@ -100,8 +102,21 @@ static void a_format_must_fit_the_sites(UNUSED_STATE)
 static const char *hostile_string(uint64_t *seed, struct strbuf *text)
 {
 	static const char *const pieces[] = {
-		"\"", " bits=1", " second=",	    " first=",	       "(fault)", "\n",	   "x", ",",
-		"{",  "}",	 " pair={0x2,0x2}", " nsprobe_site=0", " list=",  "\",\"",
+		"\"",
+		" bits=1",
+		" second=",
+		" first=",
+		"(fault)",
+		"\n",
+		"x",
+		",",
+		"{",
+		"}",
+		" pair={0x2,0x2}",
+		" nsprobe_site=0",
+		" list=",
+		"\",\"",
+		" nsprobe_guard=",
 	};
 
 	text->length = 0;
@@ -119,7 +134,7 @@ static void print_string(struct strbuf *line, const char *before, const char *te
 
 static void strings_cannot_forge_values(UNUSED_STATE)
 {
-	AUTO_STRBUF struct strbuf one = {}, two = {}, line = {};
+	AUTO_STRBUF struct strbuf one = {}, two = {}, comm = {}, line = {};
 	AUTO(decoder_close) struct decoder *decoder = NULL;
 	unsigned int unsure = 0;
 	uint64_t seed = 2;
@@ -133,11 +148,14 @@ static void strings_cannot_forge_values(UNUSED_STATE)
 		line.length = 0;
 		print_string(&line, "(0x1) small=3 first=", first);
 		print_string(&line, " bits=2 second=", second);
-		strbuf_puts(&line, " pair={0x5,0x6} nsprobe_site=1");
+		print_string(&line,
+			     " pair={0x5,0x6} nsprobe_guard=", hostile_string(&seed, &comm) ?: "");
+		strbuf_puts(&line, " nsprobe_site=1");
 		assert_true(decoder_decode_text(decoder, line.data, line.length, &hit));
 		assert_ptr_equal(hit.site, &sample_sites[1]);
 		assert_int_equal(hit.values[SMALL].number, 3);
-		assert_int_equal(hit.values[PAIR].items[1].number, 6);
+		assert_int_equal(hit.values[PAIR].items[1].number,
+				 hit.values[BITS].present ? 6 : 0);
 		if (!hit.values[BITS].present) {
 			first = second = NULL;
 			unsure++;
@@ -146,7 +164,7 @@ static void strings_cannot_forge_values(UNUSED_STATE)
 		assert_true(has_text(&hit.values[FIRST], first));
 		assert_true(has_text(&hit.values[SECOND], second));
 	}
-	assert_in_range(unsure, 1, 2000);
+	assert_in_range(unsure, 1, 4000);
 }
 
 static void strings_cannot_forge_items(UNUSED_STATE)
@@ -157,7 +175,9 @@ static void strings_cannot_forge_items(UNUSED_STATE)
 	struct stream_event stream = {
 		.event = &event,
 		.format = FORMAT_HEAD
-		"\tfield:__data_loc char[][3] list;\toffset:16;\tsize:12;\tsigned:1;\n" FORMAT_TAIL,
+		"\tfield:__data_loc char[][3] list;\toffset:16;\tsize:12;\tsigned:1;\n"
+		"\tfield:__data_loc char[] "
+		"nsprobe_guard;\toffset:28;\tsize:4;\tsigned:1;\n" FORMAT_TAIL,
 	};
 	AUTO_STRBUF struct strbuf a = {}, b = {}, c = {}, line = {};
 	AUTO(decoder_close) struct decoder *decoder = NULL;
@@ -173,7 +193,7 @@ static void strings_cannot_forge_items(UNUSED_STATE)
 		line.length = 0;
 		for (size_t i = 0; i < COUNT_OF(items); i++)
 			print_string(&line, i ? "," : "(0x1) list={", items[i]);
-		strbuf_putc(&line, '}');
+		strbuf_puts(&line, "} nsprobe_guard=\"app\"");
 		assert_true(decoder_decode_text(decoder, line.data, line.length, &hit));
 		for (size_t i = 0; i < COUNT_OF(items); i++) {
 			const struct value *item = &hit.values[0].items[i];

@@ -52,7 +52,8 @@ static const struct stream_event sample_stream = {
 	"\tfield:u32 bits;\toffset:21;\tsize:4;\tsigned:0;\n"
 	"\tfield:__data_loc char[] second;\toffset:25;\tsize:4;\tsigned:1;\n"
 	"\tfield:u16 pair[];\toffset:29;\tsize:4;\tsigned:0;\n"
-	"\tfield:u32 nsprobe_site;\toffset:33;\tsize:4;\tsigned:0;\n" FORMAT_TAIL,
+	"\tfield:__data_loc char[] nsprobe_guard;\toffset:33;\tsize:4;\tsigned:1;\n"
+	"\tfield:u32 nsprobe_site;\toffset:37;\tsize:4;\tsigned:0;\n" FORMAT_TAIL,
 };
 
 /* Whether the hit names a site of the event, and its strings lie within the bytes given. */

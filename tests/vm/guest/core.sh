@@ -35,6 +35,37 @@ check 'arguments, globals and returns, from the raw rings' arguments --reader ra
 check 'the same from the text reader' arguments --reader text --returns sites
 check 'the same through perf' arguments --engine perf
 
+zeros() {
+	head -c "$1" /dev/zero | tr '\0' 0
+}
+
+# These make the kernel warn, so they run only in a guest.
+strings_past_the_page() {
+	nsprobe trace --engine perf --json -x libc 'strtol a=$arg1:string base=$arg3:u64' \
+		-- on_request "$(zeros 4090)" >hits.out
+	equal "$(values a <hits.out) $(values base <hits.out)" 'null 10'
+	nsprobe trace --engine perf --json -x libc 'strtol a=$arg1:string b=$arg1:string' \
+		-- on_request "$(zeros 3000)" >hits.out
+	equal "$(values a <hits.out) $(values b <hits.out)" "\"$(zeros 3000)\" null"
+}
+check "a string that the kernel cut at its page's end is null" strings_past_the_page
+
+panic_on_warn() {
+	local spec='work text=$arg2:string'
+	nsprobe add -x /programs/on_request "$spec"
+	echo 1 >/proc/sys/kernel/panic_on_warn
+	refuses 'kernel.panic_on_warn is set' nsprobe record -- on_request 1
+	nsprobe del --all
+	refuses 'kernel.panic_on_warn is set' nsprobe add -D -x /programs/on_request "$spec"
+	refuses 'kernel.panic_on_warn is set' nsprobe trace "$spec" -- on_request 1
+	contains "$(nsprobe doctor --json)" '"check":"strings","status":"limited"'
+	contains "$(nsprobe trace --json 'work text=$arg2:char[2] $comm' -- on_request 1)" \
+		'"text":["h","e"],"comm":"on_request"'
+	nothing_is_left
+}
+check 'no string is read where a long one would panic the machine' panic_on_warn
+echo 0 >/proc/sys/kernel/panic_on_warn
+
 scope() {
 	start_target root on_request
 	start_recording root hits trace --engine "$1" -p "$target" 'work n=$arg1:s64' 'work_1 n=$arg1:s64'
