@@ -88,8 +88,9 @@ These cases cannot be made exact, and get a warning:
 
 - An old version that sometimes jumps to the new one and has several returns, or
   that sometimes calls it and goes on. Name one version.
-- Functions whose identical code was folded into one copy. Calls of all are seen.
-  For C there is no warning, as they look like aliases.
+- Aliases, and functions whose identical code was folded into one copy. Calls of all
+  are seen. In C, another name that starts with *\_* gets no warning, nor does any name
+  under a glob.
 - A function with a _.part_ and no debug information: calls whose first lines were
   inlined are missed.
 

@@ -80,6 +80,10 @@ MUST_CHECK struct error *probe_file_of_runtime_address(struct target *target, ui
 /* Replaces the places of IFUNC resolvers by those of the routines that they pick. */
 MUST_CHECK struct error *replace_ifunc_places(struct request *request);
 
+/* Warns if a function that the pattern does not name starts at the place too. */
+MUST_CHECK struct error *mention_shared_code(struct request *request, struct name_pattern *pattern,
+					     const struct place *place);
+
 /* Drops the places that would see a call which another of the group sees too. */
 MUST_CHECK struct error *drop_repeating_places(struct request *request, struct place_group group);
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/map.h"
-#include "base/sorted.h"
 #include "base/text.h"
 #include "binary/debug/debug_file.h"
 #include "probe/resolve.h"
@@ -355,37 +354,6 @@ static struct error *refuse_return_without_entry(const struct search *search)
 	return NULL;
 }
 
-/* Compilers and linkers keep one copy of functions whose code is the same. */
-static struct error *warn_if_folded(struct search *search, const struct place *place)
-{
-	AUTO_STRBUF struct strbuf other = {};
-	const struct symbol *all, *symbol = place->symbol;
-	struct symbols *symbols;
-	size_t count, first;
-
-	if (!symbol || !name_is_mangled(symbol->name))
-		return NULL;
-	TRY(binary_symbols(search->set->binary, &symbols));
-	all = symbols_all(symbols, &count);
-	first = sorted_count_up_to(all, count, sizeof(*all), offsetof(struct symbol, address),
-				   symbol->address - 1);
-	for (size_t i = first; i < count && all[i].address == symbol->address; i++) {
-		if (!symbol_is_code(&all[i]) || !name_is_mangled(all[i].name) ||
-		    name_thunk_target(all[i].name) ||
-		    name_pattern_matches(search->match.pattern, all[i].name))
-			continue;
-		other.length = 0;
-		name_readable(&other, all[i].name, NAME_SHORT);
-		if (strcmp(strbuf_text(&other), place->name) == 0)
-			continue;
-		request_warn(search->request, WARNING_FOLDED,
-			     "%s shares its code with %s, whose calls are seen too", place->name,
-			     strbuf_text(&other));
-		break;
-	}
-	return strbuf_check(&other) ?: name_pattern_check(search->match.pattern);
-}
-
 struct error *find_function_places(struct request *request)
 {
 	AUTO_CLEAR(search_clear)
@@ -408,7 +376,7 @@ struct error *find_function_places(struct request *request)
 		TRY(drop_repeating_places(request, group));
 	request_tidy_places(request);
 	for (size_t i = 0; i < request->places.count && !request->glob; i++)
-		TRY(warn_if_folded(&search, &request->places.items[i]));
+		TRY(mention_shared_code(request, search.match.pattern, &request->places.items[i]));
 	if (point->is_return || point->offset)
 		TRY(drop_inlined_copies(&search));
 	if (point->is_return)

@@ -158,6 +158,16 @@ setup_file() {
 	assert_matches "$stderr" 'cannot see the return from 1 inlined copy: 0x[0-9a-f]+ in main'
 }
 
+@test "C functions that the linker folded are named, and a library's internal aliases are not" {
+	printf '__attribute__((noinline)) int %s(int n) { return n * 3; }\n' first second >folded.c
+	echo 'int main(int n) { return first(n) + second(n); }' >>folded.c
+	gcc -O1 -ffunction-sections -fuse-ld=lld -Wl,--icf=all -o folded folded.c
+	expect 0 nsprobe add -n -x ./folded first
+	assert_contains "$stderr" 'first shares its code with second, whose calls are seen too'
+	expect 0 nsprobe add -n --no-inlines -x libc malloc free fopen strtol
+	assert_equal "$(grep -o '[a-z]* shares its code' <<<"$stderr")" 'strtol shares its code'
+}
+
 @test "a glob gives aliases one site, and leaves out cold parts" {
 	assert_equal "$(offsets -x "$COPIES" 'alias_*')" $(($(address_of "$COPIES" alias_first)))
 	assert_equal "$(offsets -x "$COPIES" 'check*')" $(($(address_of "$COPIES" checked)))

@@ -1,0 +1,64 @@
+/* Compilers and linkers keep one copy of functions whose code is the same. */
+#include "base/sorted.h"
+#include "base/text.h"
+#include "binary/names.h"
+#include "probe/resolve.h"
+
+/* "fopen64" is "fopen" for large files, and a header chooses between them. */
+static bool is_respelling(const char *longer, const char *shorter)
+{
+	const char *rest = text_after(longer + strspn(longer, "_"), shorter);
+
+	return rest && (!*rest || strcmp(rest, "64") == 0);
+}
+
+/*
+ * In C that looks like an alias. Those that programs do not call by name are passed over: a
+ * library's internal and old names, and labels of the compiler's.
+ */
+static bool is_other_c_name(const struct symbol *symbol, const struct symbol *other)
+{
+	return other->name[0] != '_' && !other->old_version && !strchr(other->name, '.') &&
+	       !strchr(symbol->name, '.') && !is_respelling(symbol->name, other->name) &&
+	       !is_respelling(other->name, symbol->name);
+}
+
+static bool is_other_function(struct name_pattern *pattern, const struct symbol *symbol,
+			      const struct symbol *other)
+{
+	if (!symbol_is_code(other))
+		return false;
+	if (!name_is_mangled(symbol->name))
+		return is_other_c_name(symbol, other);
+	return name_is_mangled(other->name) && !name_thunk_target(other->name) &&
+	       !name_pattern_matches(pattern, other->name);
+}
+
+struct error *mention_shared_code(struct request *request, struct name_pattern *pattern,
+				  const struct place *place)
+{
+	AUTO_STRBUF struct strbuf other = {};
+	const struct symbol *all, *symbol = place->symbol;
+	struct symbols *symbols;
+	size_t count, first;
+
+	if (!symbol)
+		return NULL;
+	TRY(binary_symbols(request->set->binary, &symbols));
+	all = symbols_all(symbols, &count);
+	first = sorted_count_up_to(all, count, sizeof(*all), offsetof(struct symbol, address),
+				   symbol->address - 1);
+	for (size_t i = first; i < count && all[i].address == symbol->address; i++) {
+		if (!is_other_function(pattern, symbol, &all[i]))
+			continue;
+		other.length = 0;
+		name_readable(&other, all[i].name, NAME_SHORT);
+		if (strcmp(strbuf_text(&other), place->name) == 0)
+			continue;
+		request_warn(request, WARNING_FOLDED,
+			     "%s shares its code with %s, whose calls are seen too", place->name,
+			     strbuf_text(&other));
+		break;
+	}
+	return strbuf_check(&other) ?: name_pattern_check(pattern);
+}
