@@ -47,6 +47,19 @@ static bool is_plain(unsigned char byte, enum escape_style style)
 	       (style == STYLE_TERMINAL || (byte != '"' && byte != '\\'));
 }
 
+/* The same for eight bytes at once. Each term sets the top bit of some byte if one is not plain. */
+static inline bool are_plain(const char *text, enum escape_style style)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word, odd;
+
+	memcpy(&word, text, sizeof(word));
+	odd = word | (word - ones * 0x20) | (word + ones);
+	if (style != STYLE_TERMINAL)
+		odd |= ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+	return !(odd & ones * 0x80);
+}
+
 static const char *short_escape(char byte)
 {
 	switch (byte) {
@@ -101,14 +114,16 @@ static size_t escape_one(struct strbuf *out, const char *text, size_t length,
 	return size;
 }
 
-static inline void escape_text(struct strbuf *out, const char *text, size_t length,
-			       enum escape_style style)
+static inline __attribute__((always_inline)) void
+escape_text(struct strbuf *out, const char *text, size_t length, enum escape_style style)
 {
 	if (style != STYLE_TERMINAL)
 		strbuf_putc(out, '"');
 	for (size_t at = 0; at < length;) {
 		size_t start = at;
 
+		while (length - at >= sizeof(uint64_t) && are_plain(text + at, style))
+			at += sizeof(uint64_t);
 		while (at < length && is_plain(text[at], style))
 			at++;
 		strbuf_add(out, text + start, at - start);

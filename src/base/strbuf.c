@@ -1,5 +1,6 @@
 #include "base/strbuf.h"
 
+#include <endian.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -91,11 +92,26 @@ void strbuf_signed(struct strbuf *buffer, int64_t value)
 	strbuf_unsigned(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
+/* Spreads the eight digits over a word's bytes, and turns them all into characters at once. */
+static void put_hex_word(char *out, uint32_t value)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word = value;
+
+	word = (word | word << 16) & UINT64_C(0x0000ffff0000ffff);
+	word = (word | word << 8) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word | word << 4) & ones * 0xf;
+	word += ones * '0' + ((word + ones * 6) >> 4 & ones) * ('a' - '0' - 10);
+	word = htobe64(word);
+	memcpy(out, &word, sizeof(word));
+}
+
 void strbuf_hex(struct strbuf *buffer, uint64_t value)
 {
+	const size_t most_digits = 16;
 	size_t digits = (64 - __builtin_clzll(value | 1) + 3) / 4;
 
-	if (!strbuf_reserve(buffer, 2 + digits))
+	if (!strbuf_reserve(buffer, 2 + most_digits))
 		return;
 
 	char *out = buffer->data + buffer->length;
@@ -103,8 +119,9 @@ void strbuf_hex(struct strbuf *buffer, uint64_t value)
 	buffer->length += 2 + digits;
 	*out++ = '0';
 	*out++ = 'x';
-	for (; digits; value >>= 4)
-		out[--digits] = "0123456789abcdef"[value & 0xf];
+	value <<= 4 * (most_digits - digits);
+	put_hex_word(out, value >> 32);
+	put_hex_word(out + most_digits / 2, value);
 }
 
 const char *strbuf_text(struct strbuf *buffer)

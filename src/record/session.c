@@ -341,9 +341,15 @@ static struct error *guard_files(struct session *session)
 
 		if (error)
 			return retire(session, arming) ?: TAKE(error);
-		file_guard_warn_of_replacement(&arming->guard, session->options.notifier);
 	}
 	return NULL;
+}
+
+static void warn_of_replaced_files(struct session *session)
+{
+	VECTOR_FOREACH(arming, &session->armings)
+		file_guard_warn_of_replacement(&(*arming)->guard, session->options.notifier);
+	session->next_replacement_check = monotonic_ns() + IDLE_WAIT_NS;
 }
 
 struct error *session_step(struct session *session, struct pollfd *watched, size_t watched_count,
@@ -355,6 +361,9 @@ struct error *session_step(struct session *session, struct pollfd *watched, size
 	TRY(session_introduce_tasks(session));
 	TRY(wait_for_work(session, watched, watched_count));
 	TRY(guard_files(session));
+	/* It costs more than the rest of a busy round's system calls, and nothing is at risk. */
+	if (monotonic_ns() >= session->next_replacement_check)
+		warn_of_replaced_files(session);
 	TRY(tend_engines(session, &all_gone));
 	TRY(read_round(session, &reached));
 	TRY(tell_progress(session, reached));
@@ -381,6 +390,7 @@ struct error *session_finish(struct session *session)
 	AUTO(error_free) struct error *error = stop_and_drain(session);
 	struct sink *front = session->front;
 
+	warn_of_replaced_files(session);
 	if (session->started && !session->sink_failed) {
 		session->summary.incomplete = error;
 		TRY(session_check_sink(session,

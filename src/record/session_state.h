@@ -27,6 +27,7 @@ struct session {
 	struct summary summary;
 	uint64_t hits_given, hits_outside;
 	bool saw_mappings;
+	uint64_t next_replacement_check;
 	uint64_t next_search; /* for the events' files, while there is no hit */
 };
 

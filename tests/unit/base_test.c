@@ -98,6 +98,27 @@ static void hostile_text_stays_text(UNUSED_STATE)
 	assert_string_equal(strbuf_text(&shell), "'it'\\''s $HOME'");
 }
 
+static void a_byte_is_escaped_alike_wherever_it_stands(UNUSED_STATE)
+{
+	void (*const escapes[])(struct strbuf *, const char *,
+				size_t) = { escape_terminal, escape_quoted, escape_json };
+
+	for (size_t style = 0; style < COUNT_OF(escapes); style++) {
+		for (int trial = 0; trial < 256 * 16; trial++) {
+			AUTO_STRBUF struct strbuf alone = {}, among = {};
+			char text[] = "~~~~~~~~~~~~~~~~", byte = (char)(trial / 16);
+			size_t at = trial % 16, quotes = style ? 1 : 0;
+
+			text[at] = byte;
+			escapes[style](&alone, &byte, 1);
+			escapes[style](&among, text, 16);
+			assert_int_equal(among.length, alone.length + 15);
+			assert_memory_equal(among.data + quotes + at, alone.data + quotes,
+					    alone.length - 2 * quotes);
+		}
+	}
+}
+
 static void any_bytes_make_valid_json(UNUSED_STATE)
 {
 	uint64_t seed = 2;
@@ -207,6 +228,7 @@ int main(void)
 		cmocka_unit_test(numbers_are_written_as_printf_does_and_read_back),
 		cmocka_unit_test(lines_lose_bom_crlf_and_blanks),
 		cmocka_unit_test(hostile_text_stays_text),
+		cmocka_unit_test(a_byte_is_escaped_alike_wherever_it_stands),
 		cmocka_unit_test(any_bytes_make_valid_json),
 		cmocka_unit_test(map_agrees_with_an_array),
 		cmocka_unit_test(cursor_stops_at_the_end),
