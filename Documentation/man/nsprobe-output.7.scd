@@ -164,9 +164,9 @@ Minimum, maximum and total are exact. Percentiles are by nearest rank, and withi
 
 A duration runs from the entry probe's time stamp to the return probe's, so it
 includes the way out of one trap and into the next: the cost of about one hit.
-On an x86-64 virtual machine, trivial functions measure 2 to 6 µs, the more where
-the kernel must single-step the probed instruction. Each
-probe that fires inside the call adds its whole cost, and collecting stacks adds
+On an x86-64 virtual machine that is about 2 µs, and several times as much where the
+kernel must single-step the entry's instruction. Each probe that fires inside the
+call adds its whole cost, and collecting stacks adds
 more. nsprobe subtracts nothing. The minimum for a trivial function shows the
 floor on your machine.
 

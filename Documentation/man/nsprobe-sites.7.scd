@@ -62,8 +62,8 @@ These instructions are refused:
 
 # MOVING A PROBE
 
-The kernel emulates a few instructions, and single-steps the rest at three to
-five times the cost. On x86 it emulates a push of a register, a direct jump or
+The kernel emulates a few instructions, and single-steps the rest at several
+times the cost. On x86 it emulates a push of a register, a direct jump or
 call, a conditional jump and the one-byte nop; on arm64, branches, ret, adr and
 adrp. A probe on a function's entry moves to the first such instruction if all
 of this is proven:

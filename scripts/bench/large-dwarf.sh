@@ -14,7 +14,7 @@ require_equal 'at least 100 MB of DWARF' $((dwarf_mb >= 100)) 1
 
 compare() { # NAME SITES SPEC PERF_SPEC
 	for ((round = 0; round < ROUNDS; round++)); do
-		measure "nsprobe-$1" nsprobe add -D --exact -x ./app "$3" >ours
+		measure "nsprobe-$1" nsprobe add -q -D --exact -x ./app "$3" >ours
 		measure "perf-$1" perf probe -q --no-demangle -x ./app -D "$4" >theirs
 		require_equal "nsprobe's sites" "$(wc -l <ours)" "$2"
 		require_equal "perf's sites" "$(wc -l <theirs)" "$2"
