@@ -4,12 +4,18 @@
 #include "binary/names.h"
 #include "probe/resolve.h"
 
-/* "fopen64" is "fopen" for large files, and a header chooses between them. */
+#define MOST_NAMED 3
+
+/* As in fopen64 and sqrtf64: the same function, under the name for a width that it has anyway. */
 static bool is_respelling(const char *longer, const char *shorter)
 {
+	static const char *const widths[] = { "", "64", "f32", "f32x", "f64", "f64x", "f128" };
 	const char *rest = text_after(longer + strspn(longer, "_"), shorter);
 
-	return rest && (!*rest || strcmp(rest, "64") == 0);
+	for (size_t i = 0; rest && i < COUNT_OF(widths); i++)
+		if (strcmp(rest, widths[i]) == 0)
+			return true;
+	return false;
 }
 
 /*
@@ -28,19 +34,18 @@ static bool is_other_function(struct name_pattern *pattern, const struct symbol 
 {
 	if (!symbol_is_code(other))
 		return false;
-	if (!name_is_mangled(symbol->name))
+	if (!name_is_mangled(other->name))
 		return is_other_c_name(symbol, other);
-	return name_is_mangled(other->name) && !name_thunk_target(other->name) &&
-	       !name_pattern_matches(pattern, other->name);
+	return !name_thunk_target(other->name) && !name_pattern_matches(pattern, other->name);
 }
 
 struct error *mention_shared_code(struct request *request, struct name_pattern *pattern,
 				  const struct place *place)
 {
-	AUTO_STRBUF struct strbuf other = {};
+	AUTO_STRBUF struct strbuf other = {}, list = {};
 	const struct symbol *all, *symbol = place->symbol;
 	struct symbols *symbols;
-	size_t count, first;
+	size_t count, first, found = 0;
 
 	if (!symbol)
 		return NULL;
@@ -55,10 +60,16 @@ struct error *mention_shared_code(struct request *request, struct name_pattern *
 		name_readable(&other, all[i].name, NAME_SHORT);
 		if (strcmp(strbuf_text(&other), place->name) == 0)
 			continue;
+		if (++found > MOST_NAMED) {
+			strbuf_puts(&list, " and more");
+			break;
+		}
+		strbuf_printf(&list, "%s%s", list.length ? ", " : "", strbuf_text(&other));
+	}
+	TRY(strbuf_check(&list));
+	if (found)
 		request_warn(request, WARNING_FOLDED,
 			     "%s shares its code with %s, whose calls are seen too", place->name,
-			     strbuf_text(&other));
-		break;
-	}
+			     strbuf_text(&list));
 	return strbuf_check(&other) ?: name_pattern_check(pattern);
 }

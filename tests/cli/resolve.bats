@@ -164,8 +164,16 @@ setup_file() {
 	gcc -O1 -ffunction-sections -fuse-ld=lld -Wl,--icf=all -o folded folded.c
 	expect 0 nsprobe add -n -x ./folded first
 	assert_contains "$stderr" 'first shares its code with second, whose calls are seen too'
+	sed -i '1s/^/extern "C" /' folded.c
+	g++ -O1 -fpermissive -w -ffunction-sections -fuse-ld=lld -Wl,--icf=all -o folded folded.c
+	expect 0 nsprobe add -n -x ./folded first second
+	assert_contains "$stderr" 'first shares its code with second'
+	assert_contains "$stderr" 'second shares its code with first'
 	expect 0 nsprobe add -n --no-inlines -x libc malloc free fopen strtol
 	assert_equal "$(grep -o '[a-z]* shares its code' <<<"$stderr")" 'strtol shares its code'
+	assert_contains "$stderr" strtoll
+	expect 0 nsprobe add -n --no-inlines -x libm pow
+	refute_contains "$stderr" 'shares its code'
 }
 
 @test "a glob gives aliases one site, and leaves out cold parts" {
