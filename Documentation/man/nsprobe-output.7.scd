@@ -32,8 +32,8 @@ options, and give the same results from the same events.
 	*--format* or *--json*, write that format to _FILE_ instead. The file has
 	mode 0600, unless it is another user's and must be written in place. One
 	that exists is replaced only once the run has started; by a single table,
-	*folded*, *pprof* or *html*, only when that is ready. A program or
-	library is never replaced.
+	*folded*, *pprof* or *html*, only when that is ready. A program, script
+	or library is never replaced.
 
 *--format* *text*|*json*|*chrome*|*folded*|*pprof*|*html*
 	See TEXT, JSON and EXPORTS. *--json* is *--format json*.

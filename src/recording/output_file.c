@@ -95,20 +95,20 @@ static bool is_replaceable(int fd, const char *path)
 }
 
 /* "-o app" for "-x app" is one slip away, and the program may be the very one that is traced. */
-static bool is_elf_file(const char *path)
+static bool starts_like_program(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	char magic[SELFMAG];
+	char start[SELFMAG + 1] = "";
 
-	return fd >= 0 && pread(fd, magic, SELFMAG, 0) == SELFMAG &&
-	       !memcmp(magic, ELFMAG, SELFMAG);
+	return fd >= 0 && pread(fd, start, SELFMAG, 0) > 0 &&
+	       (text_after(start, ELFMAG) || text_after(start, "#!"));
 }
 
 static struct error *refuse_program(const char *path)
 {
 	struct stat status;
 
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !is_elf_file(path))
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !starts_like_program(path))
 		return NULL;
 	return error_hint(error_new(ERROR_USAGE, "-o %s would replace a program or library", path),
 			  "to probe it, use -x; to replace it, remove it first");
