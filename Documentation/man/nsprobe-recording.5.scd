@@ -82,7 +82,8 @@ from a gap how many are missing.
 A hit is laid out as its format says, with hidden arguments and without those
 that are optimised out. The low 31 bits of its tag are the number of its context.
 If the top bit is set, its last words before the sequence number have a bit for
-each argument, which is set if the value is null.
+each argument, which is set if the value is null. Other readers show such a
+value as 0 or as an empty string.
 
 ## Notes
 

@@ -89,8 +89,8 @@ These cases cannot be made exact, and get a warning:
 - An old version that sometimes jumps to the new one and has several returns, or
   that sometimes calls it and goes on. Name one version.
 - Aliases, and functions whose identical code was folded into one copy. Calls of all
-  are seen. In C, another name that starts with *\_* gets no warning, nor does any name
-  under a glob.
+  are seen. There is no warning under a glob, nor of a C name that starts with *\_*
+  or only adds a width, as *fopen64* does.
 - A function with a _.part_ and no debug information: calls whose first lines were
   inlined are missed.
 
@@ -204,12 +204,23 @@ last member. One in *+OFFSET()* is named *argN* by its position.
 *@*, the string or array is the memory there, so a pointer in a struct needs two
 steps: *+0(+8($arg1)):string*.
 
-## Long strings
+## Values that cannot be read
 
-A string of over 4,095 bytes is null, and so are the strings after it in that hit.
-So is one that does not fit in the page that holds all of a hit's values. To tell
-that the kernel has cut one, a probe with several strings has a last field of its
-own, *nsprobe_guard*.
+A value behind a NULL pointer is null, as is one behind a pointer that could not
+itself be read. The kernel does not flag these, so a probe also fetches each pointer
+on the way, in fields named *nsprobe_p0* and up. What remains: where the last pointer
+to a number is neither valid nor within 64 KiB of NULL, the number reads as 0. So does
+a global or a word of the stack that is out of reach.
+
+A string is null if it is over 4,095 bytes long or runs into unmapped memory, and the
+strings after it in that hit can be too. So is one that does not fit in the page that
+holds all of a hit's values. To tell that the kernel has cut one, a probe with several
+strings has a last field named *nsprobe_guard*. A string that another thread is
+changing can be a mix of old and new.
+
+Each item of an array of strings is a field of its own, _NAME_*\_\_0* and up. All these
+fields count towards the kernel's limit of 127. Other readers of an added event get
+them too, and see 0 or leftovers where nsprobe shows null.
 
 Strings that overfill the page make the kernel log a warning. So where
 *kernel.panic_on_warn* is set, a probe that reads a string is refused. Before Linux

@@ -17,23 +17,7 @@
 /* The names, a descriptor's path and the tag, at their longest. */
 #define LINE_OVERHEAD (2 * EVENT_NAME_SIZE + DESCRIPTOR_PATH_SIZE + 40)
 
-static bool is_fetched(const struct argument *argument)
-{
-	return argument->fetch.base != FETCH_UNAVAILABLE;
-}
-
-static struct value_type kernel_type(const struct site *site, size_t index)
-{
-	struct value_type type = site->arguments[index].type;
-
-	if (site_has_counted_string(site, index))
-		return (struct value_type){ .kind = VALUE_HEX,
-					    .bits = 64,
-					    .array_length = COUNTED_STRING_WORDS };
-	if (type.kind == VALUE_CHAR)
-		type.kind = VALUE_UNSIGNED;
-	return type;
-}
+static const struct value_type pointer_type = { VALUE_HEX, 64 };
 
 static void write_type(struct value_type type, struct strbuf *out)
 {
@@ -86,13 +70,13 @@ static void write_fetch(enum arch arch, const struct site *site, const struct fe
 		strbuf_putc(out, ')');
 }
 
-static void write_value(enum arch arch, const struct site *site, size_t index, struct strbuf *out)
+static void write_value(enum arch arch, const struct site *site, struct fetch fetch,
+			struct value_type type, struct strbuf *out)
 {
-	struct fetch fetch = kernel_fetch(arch, site, site->arguments[index].fetch);
-
+	fetch = kernel_fetch(arch, site, fetch);
 	write_fetch(arch, site, &fetch, out);
 	strbuf_putc(out, ':');
-	write_type(kernel_type(site, index), out);
+	write_type(type, out);
 }
 
 /* Why the kernel cannot fetch it, or NULL. */
@@ -113,18 +97,23 @@ static const char *obstacle(enum arch arch, const struct fetch *fetch, struct va
 	return type.array_length > MOST_ARRAY_ITEMS ? "an array holds at most 64 items" : NULL;
 }
 
-struct error *definition_check_argument(enum arch arch, const struct site *site, size_t argument)
+static struct error *check_field(enum arch arch, const struct field_ref *field)
 {
-	const struct argument *checked = &site->arguments[argument];
-	struct fetch fetch = kernel_fetch(arch, site, checked->fetch);
+	const struct site *site = field->site;
+	const struct argument *checked = &site->arguments[field->argument];
+	struct fetch fetch = kernel_fetch(arch, site, field_fetch(field));
+	const char *why =
+		obstacle(arch, &fetch,
+			 site_has_counted_string(site, field->argument) ? field_kernel_type(field)
+									: checked->type);
 	AUTO_STRBUF struct strbuf text = {};
-	const char *why;
 
-	if (!is_fetched(checked))
-		return NULL;
-	why = obstacle(arch, &fetch, kernel_type(site, argument));
+	if (!why && field_is_item(field) && fetch.load_count == checked->fetch.load_count)
+		why = "the way to it is too long";
+	if (!why && field_is_item(field) && !arch_can_fetch(arch, &fetch))
+		why = "it cannot follow the 32-bit pointers of an array of strings";
 	if (!why) {
-		write_value(arch, site, argument, &text);
+		write_value(arch, site, field_fetch(field), field_kernel_type(field), &text);
 		TRY(strbuf_check(&text));
 		if (text.length > LONGEST_ARGUMENT)
 			why = "the way to it takes more than 63 characters";
@@ -135,23 +124,54 @@ struct error *definition_check_argument(enum arch arch, const struct site *site,
 	return NULL;
 }
 
+struct error *definition_check_argument(enum arch arch, const struct site *site, size_t argument)
+{
+	FIELD_FOREACH(field, site) {
+		if (field.argument == argument)
+			TRY(check_field(arch, &field));
+	}
+	return NULL;
+}
+
+/* A site with fewer pointers than others of its event fills the layout with a constant. */
+static void write_checks(enum arch arch, const struct site *site, size_t pointer_count,
+			 struct strbuf *out)
+{
+	struct site_pointers pointers;
+
+	site_list_pointers(arch, site, &pointers);
+	for (size_t i = 0; i < pointer_count && i < COUNT_OF(pointers.fetches); i++) {
+		strbuf_printf(out, " " EVENT_POINTER_FIELD "%zu=", i);
+		write_value(arch, site,
+			    i < pointers.count ? pointers.fetches[i]
+					       : (struct fetch){ FETCH_IMMEDIATE },
+			    pointer_type, out);
+	}
+	if (site_needs_guard(site))
+		strbuf_puts(out, " " EVENT_GUARD_FIELD "=$comm:string");
+}
+
 struct error *definition_check_site(enum arch arch, const struct site *site)
 {
 	AUTO_STRBUF struct strbuf place = {};
-	size_t fields = event_needs_guard(site), bytes = fields * STRING_FIELD_BYTES;
+	size_t fields = site_needs_guard(site), bytes = fields * STRING_FIELD_BYTES;
+	struct site_pointers pointers;
 
-	for (size_t i = 0; i < site->argument_count; i++) {
-		struct value_type type = kernel_type(site, i);
+	FIELD_FOREACH(field, site) {
+		struct value_type type = field_kernel_type(&field);
 
-		if (!is_fetched(&site->arguments[i]))
-			continue;
-		TRY(definition_check_argument(arch, site, i));
+		TRY(check_field(arch, &field));
 		fields++;
-		bytes += (type.kind == VALUE_STRING ? STRING_FIELD_BYTES : type.bits / 8) *
-			 (type.array_length ?: 1);
+		bytes += type.kind == VALUE_STRING ? STRING_FIELD_BYTES
+						   : type.bits / 8 * (type.array_length ?: 1);
 	}
-	if (fields <= MOST_FIELDS)
+	site_list_pointers(arch, site, &pointers);
+	fields += pointers.count;
+	bytes += pointers.count * sizeof(uint64_t);
+	if (fields <= MOST_FIELDS) {
 		definition_place(arch, site, &place);
+		write_checks(arch, site, pointers.count, &place);
+	}
 	TRY(strbuf_check(&place));
 	if (fields <= MOST_FIELDS && bytes <= MOST_FIELD_BYTES &&
 	    place.length <= LONGEST_LINE - LINE_OVERHEAD)
@@ -164,11 +184,11 @@ struct error *definition_check_site(enum arch arch, const struct site *site)
 			  MOST_FIELDS, MOST_FIELD_BYTES, LONGEST_LINE);
 }
 
-static void write_field_name(const struct site *site, size_t index, struct strbuf *out)
+static void write_field_name(const struct field_ref *field, struct strbuf *out)
 {
 	char name[EVENT_FIELD_NAME_SIZE];
 
-	event_field_name(site, index, name);
+	field_name(field, name);
 	strbuf_putc(out, ' ');
 	strbuf_puts(out, name);
 	strbuf_putc(out, '=');
@@ -182,11 +202,9 @@ static char kind_letter(const struct site *site)
 void definition_layout(const struct site *site, struct strbuf *out)
 {
 	strbuf_putc(out, kind_letter(site));
-	for (size_t i = 0; i < site->argument_count; i++) {
-		if (!is_fetched(&site->arguments[i]))
-			continue;
-		write_field_name(site, i, out);
-		write_type(kernel_type(site, i), out);
+	FIELD_FOREACH(field, site) {
+		write_field_name(&field, out);
+		write_type(field_kernel_type(&field), out);
 	}
 }
 
@@ -196,18 +214,16 @@ void definition_place(enum arch arch, const struct site *site, struct strbuf *ou
 	strbuf_hex(out, site->offset);
 	if (site->semaphore_offset)
 		strbuf_printf(out, "(0x%" PRIx64 ")", site->semaphore_offset);
-	for (size_t i = 0; i < site->argument_count; i++) {
-		if (!is_fetched(&site->arguments[i]))
-			continue;
-		write_field_name(site, i, out);
-		write_value(arch, site, i, out);
+	FIELD_FOREACH(field, site) {
+		write_field_name(&field, out);
+		write_value(arch, site, field_fetch(&field), field_kernel_type(&field), out);
 	}
-	if (event_needs_guard(site))
-		strbuf_puts(out, " " EVENT_GUARD_FIELD "=$comm:string");
 }
 
 struct error *definition_write(const struct event *event, const char *path, struct strbuf *out)
 {
+	size_t pointer_count = event_pointer_count(event);
+
 	if (!event_name_is_valid(event->group) || !event_name_is_valid(event->name))
 		return error_new(ERROR_UNSUPPORTED, "the kernel does not allow the name %s:%s",
 				 event->group, event->name);
@@ -220,6 +236,7 @@ struct error *definition_write(const struct event *event, const char *path, stru
 		strbuf_printf(out, "%c:%s/%s %s", kind_letter(site), event->group, event->name,
 			      path);
 		definition_place(event->file.arch, site, out);
+		write_checks(event->file.arch, site, pointer_count, out);
 		if (event->tagged)
 			strbuf_printf(out, " " EVENT_SITE_FIELD "=\\%zu:u32", i);
 		if (out->length - start > LONGEST_LINE)

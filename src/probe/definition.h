@@ -14,7 +14,7 @@ MUST_CHECK struct error *definition_check_site(enum arch arch, const struct site
 /* Appends text that is equal for sites that can share an event. */
 void definition_layout(const struct site *site, struct strbuf *out);
 
-/* Appends what follows the path in a site's line, without a tag or a newline. */
+/* Appends what follows the path in a site's line, without nsprobe's own fields or a newline. */
 void definition_place(enum arch arch, const struct site *site, struct strbuf *out);
 
 /* Appends a line for each site. ERROR_UNSUPPORTED if the kernel would not take one. */

@@ -1,12 +1,11 @@
 #include "probe/event.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "base/text.h"
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-#define NUMBERED_FIELD "nsprobe_arg"
 #define LONGEST_PATTERN_GROUP 256
 
 void event_list_clear(struct event_list *events)
@@ -52,54 +51,24 @@ struct error *event_list_add_copy(struct event_list *events, const struct event 
 	return NULL;
 }
 
-static bool is_digit(char character)
+size_t event_pointer_count(const struct event *event)
 {
-	return character >= '0' && character <= '9';
-}
+	struct site_pointers pointers;
+	size_t most = 0;
 
-static void mend_field_name(const char *wanted, char name[EVENT_FIELD_NAME_SIZE])
-{
-	size_t length = 0;
-
-	if (!*wanted || is_digit(*wanted))
-		name[length++] = '_';
-	for (; *wanted && length < EVENT_FIELD_NAME_SIZE - 1; wanted++)
-		name[length++] = strchr(NAME_CHARACTERS, *wanted) ? *wanted : '_';
-	name[length] = '\0';
-}
-
-void event_field_name(const struct site *site, size_t argument, char name[EVENT_FIELD_NAME_SIZE])
-{
-	char earlier[EVENT_FIELD_NAME_SIZE];
-	bool taken;
-
-	mend_field_name(site->arguments[argument].name, name);
-	taken = text_after(name, "common_") || text_after(name, "__probe_") ||
-		text_after(name, NUMBERED_FIELD) || strcmp(name, EVENT_SITE_FIELD) == 0 ||
-		strcmp(name, EVENT_GUARD_FIELD) == 0;
-	for (size_t i = 0; !taken && i < argument; i++) {
-		mend_field_name(site->arguments[i].name, earlier);
-		taken = strcmp(earlier, name) == 0;
+	for (size_t i = 0; i < event->site_count; i++) {
+		site_list_pointers(event->file.arch, &event->sites[i], &pointers);
+		most = pointers.count > most ? pointers.count : most;
 	}
-	if (taken)
-		snprintf(name, EVENT_FIELD_NAME_SIZE, NUMBERED_FIELD "%zu", argument + 1);
-}
-
-bool event_needs_guard(const struct site *site)
-{
-	size_t strings = 0;
-
-	for (size_t i = 0; i < site->argument_count; i++)
-		if (site_fetches_string(site, i))
-			strings += site->arguments[i].type.array_length ?: 1;
-	return strings > 1;
+	return most;
 }
 
 bool event_name_is_valid(const char *name)
 {
-	size_t length = strspn(name, NAME_CHARACTERS);
+	size_t length = strspn(name, KERNEL_NAME_CHARACTERS);
 
-	return length > 0 && length < EVENT_NAME_SIZE && !name[length] && !is_digit(name[0]);
+	return length > 0 && length < EVENT_NAME_SIZE && !name[length] &&
+	       !isdigit((unsigned char)name[0]);
 }
 
 bool event_name_matches(const char *group, const char *name, const char *pattern)

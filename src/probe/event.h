@@ -2,22 +2,10 @@
 #pragma once
 
 #include "base/arena.h"
-#include "probe/site.h"
+#include "probe/fields.h"
 #include "target/target.h"
 
-/* Present when an event has several sites that must be told apart: an index into `sites`. */
-#define EVENT_SITE_FIELD "nsprobe_site"
-
-/*
- * The kernel measures a hit's strings, and then copies them into their total room. One that was too
- * long to measure is copied all the same, cut to the room that was meant for those after it. So
- * several strings are followed by this one, the thread's name: if it is missing, the last was cut.
- */
-#define EVENT_GUARD_FIELD "nsprobe_guard"
-
-#define EVENT_MAX_FIELDS 128
 #define EVENT_NAME_SIZE 64
-#define EVENT_FIELD_NAME_SIZE 33
 
 struct event_file {
 	const char *path;     /* as the target sees it */
@@ -28,10 +16,10 @@ struct event_file {
 };
 
 /*
- * After the kernel's own fields come the sites' arguments in order, less those that are
- * FETCH_UNAVAILABLE, then EVENT_GUARD_FIELD if needed, and last EVENT_SITE_FIELD (u32) if `tagged`.
- * All sites share that layout. An event is tagged if it has more than one site. A char is fetched
- * as u8, which every kernel has, and a bitfield arrives shifted down but not sign-extended.
+ * After the kernel's own fields come those of the sites' arguments, then event_pointer_count()
+ * pointers, the guard if the sites need one, and last the site's index (u32) if `tagged`; see
+ * fields.h. All sites share that layout. An event is tagged if it has more than one site. A
+ * bitfield arrives shifted down but not sign-extended.
  */
 struct event {
 	const char *group, *name; /* the kernel's */
@@ -54,10 +42,8 @@ void event_list_clear(struct event_list *events);
 /* Appends a copy that shares nothing with the original. */
 MUST_CHECK struct error *event_list_add_copy(struct event_list *events, const struct event *event);
 
-/* The kernel's name for the field that holds one of a site's arguments. */
-void event_field_name(const struct site *site, size_t argument, char name[EVENT_FIELD_NAME_SIZE]);
-
-bool event_needs_guard(const struct site *site);
+/* The most that any of its sites checks. */
+size_t event_pointer_count(const struct event *event);
 
 /* Whether the kernel allows it as a group's or an event's name. */
 bool event_name_is_valid(const char *name);

@@ -87,14 +87,6 @@ static inline bool site_has_counted_string(const struct site *site, size_t argum
 	       site->arguments[argument + 1].purpose == ARGUMENT_STRING_LENGTH;
 }
 
-/* Whether the kernel copies the argument up to a NUL. */
-static inline bool site_fetches_string(const struct site *site, size_t argument)
-{
-	return site->arguments[argument].type.kind == VALUE_STRING &&
-	       site->arguments[argument].fetch.base != FETCH_UNAVAILABLE &&
-	       !site_has_counted_string(site, argument);
-}
-
 static inline bool site_is_return(const struct site *site)
 {
 	return site->role != SITE_ENTRY && site->role != SITE_POINT;

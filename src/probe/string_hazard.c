@@ -4,12 +4,15 @@
 
 #include "kernel/host.h"
 #include "kernel/release.h"
+#include "probe/fields.h"
 
 bool site_reads_unbounded_string(const struct site *site)
 {
-	for (size_t i = 0; i < site->argument_count; i++)
-		if (site_fetches_string(site, i) && site->arguments[i].fetch.base != FETCH_COMM)
+	FIELD_FOREACH(field, site) {
+		if (field_kernel_type(&field).kind == VALUE_STRING &&
+		    field_fetch(&field).base != FETCH_COMM)
 			return true;
+	}
 	return false;
 }
 

@@ -1,188 +1,8 @@
-#include <unistd.h>
-
 #include "record/decoder_fields.h"
 
-static const struct decoder_field guard_field = { .is_string = true,
-						  .item_size = sizeof(uint32_t) };
-
-static bool is_fetched(const struct argument *argument)
-{
-	return argument->fetch.base != FETCH_UNAVAILABLE;
-}
-
-/* How the kernel stores an argument. */
-static struct decoder_field field_for(const struct site *site, size_t argument)
-{
-	const struct value_type *type = &site->arguments[argument].type;
-
-	if (site_has_counted_string(site, argument))
-		return (struct decoder_field){ .item_size = sizeof(uint64_t),
-					       .array_length = COUNTED_STRING_WORDS };
-	return (struct decoder_field){
-		.is_string = type->kind == VALUE_STRING,
-		.item_size = type->kind == VALUE_STRING ? sizeof(uint32_t) : type->bits / 8,
-		.array_length = type->array_length,
-	};
-}
-
-static bool site_fits(const struct decoder *decoder, const struct site *site)
-{
-	size_t used = 0;
-
-	for (size_t i = 0; i < site->argument_count; i++) {
-		const struct decoder_field *field = &decoder->fields[used];
-		struct decoder_field wanted = field_for(site, i);
-
-		if (!is_fetched(&site->arguments[i]))
-			continue;
-		if (used++ == decoder->field_count || field->item_size != wanted.item_size ||
-		    field->is_string != wanted.is_string ||
-		    field->array_length != wanted.array_length)
-			return false;
-	}
-	return used + decoder->is_guarded == decoder->field_count;
-}
-
-static struct error *mismatch(void)
-{
-	return error_new(ERROR_BAD_DATA, "its fields are not those of its probes");
-}
-
-static struct error *place_field(struct decoder *decoder, struct decoder_field *field,
-				 struct format_field place)
-{
-	size_t count = decoder_field_items(field);
-
-	if (!field->item_size || field->item_size > sizeof(uint64_t) ||
-	    place.size != field->item_size * count)
-		return mismatch();
-	field->place = place;
-	field->items = &field->value;
-	if (field->array_length) {
-		field->items = arena_alloc(&decoder->arena, count, sizeof(*field->items));
-		field->words = arena_alloc(&decoder->arena, count, sizeof(*field->words));
-		TRY_ALLOC(field->items && field->words);
-		field->value = (struct value){ .present = true, .items = field->items };
-	}
-	return NULL;
-}
-
-static struct error *add_field(struct decoder *decoder, struct decoder_field wanted, size_t *next)
-{
-	struct decoder_field *field = &decoder->fields[decoder->field_count];
-
-	if (*next == decoder->format.count)
-		return mismatch();
-	*field = wanted;
-	TRY(place_field(decoder, field, decoder->format.items[(*next)++]));
-	decoder->field_count++;
-	return NULL;
-}
-
-/* Pairs the format's fields, from `next` on, with the arguments of the first site. */
-static struct error *lay_out_fields(struct decoder *decoder, size_t next)
-{
-	const struct event *event = decoder->event->event;
-	const struct site *site = &event->sites[0];
-
-	decoder->fields =
-		arena_alloc(&decoder->arena, site->argument_count + 1, sizeof(*decoder->fields));
-	TRY_ALLOC(decoder->fields);
-	for (size_t i = 0; i < site->argument_count; i++) {
-		if (is_fetched(&site->arguments[i]))
-			TRY(add_field(decoder, field_for(site, i), &next));
-	}
-	decoder->is_guarded = event_needs_guard(site);
-	if (decoder->is_guarded)
-		TRY(add_field(decoder, guard_field, &next));
-	if (decoder->field_count)
-		decoder->room_end = decoder->fields[0].place.offset + (size_t)getpagesize();
-	if (event->tagged && next < decoder->format.count)
-		decoder->tag = decoder->format.items[next++];
-	if (next != decoder->format.count || (event->tagged && !decoder->tag.size))
-		return mismatch();
-	return NULL;
-}
-
-static struct error *assume_field(struct event_format *format, const char *name, uint32_t size)
-{
-	struct format_field field = { arena_strdup(&format->arena, name), .size = size };
-
-	TRY_ALLOC(field.name && vector_push(format, field));
-	return NULL;
-}
-
-/* For text, names and sizes are enough, and the definition has fixed those. */
-static struct error *assume_format(const struct event *event, struct event_format *format)
-{
-	const struct site *site = &event->sites[0];
-	bool is_return = site->role == SITE_KERNEL_RETURN;
-	char name[EVENT_FIELD_NAME_SIZE];
-
-	TRY(assume_field(format, is_return ? "__probe_func" : "__probe_ip", sizeof(uint64_t)));
-	if (is_return)
-		TRY(assume_field(format, "__probe_ret_ip", sizeof(uint64_t)));
-	for (size_t i = 0; i < site->argument_count; i++) {
-		struct decoder_field field = field_for(site, i);
-
-		event_field_name(site, i, name);
-		if (is_fetched(&site->arguments[i]))
-			TRY(assume_field(format, name,
-					 field.item_size * decoder_field_items(&field)));
-	}
-	if (event_needs_guard(site))
-		TRY(assume_field(format, EVENT_GUARD_FIELD, guard_field.item_size));
-	return event->tagged ? assume_field(format, EVENT_SITE_FIELD, sizeof(uint32_t)) : NULL;
-}
-
-static struct error *lay_out(struct decoder *decoder)
-{
-	const struct event *event = decoder->event->event;
-	size_t most_arguments = 0;
-
-	if (!event->site_count)
-		return mismatch();
-	TRY(decoder->event->format ? event_format_parse(decoder->event->format, &decoder->format)
-				   : assume_format(event, &decoder->format));
-	decoder->return_address = event_format_find(&decoder->format, "__probe_ret_ip");
-	decoder->address = event_format_find(
-		&decoder->format, decoder->return_address.size ? "__probe_func" : "__probe_ip");
-	if (!decoder->address.size)
-		return mismatch();
-	TRY(lay_out_fields(decoder, decoder->return_address.size ? 2 : 1));
-
-	for (size_t i = 0; i < event->site_count; i++) {
-		if (!site_fits(decoder, &event->sites[i]))
-			return mismatch();
-		if (event->sites[i].argument_count > most_arguments)
-			most_arguments = event->sites[i].argument_count;
-	}
-	decoder->values = arena_alloc(&decoder->arena, most_arguments + 1, sizeof(struct value));
-	TRY_ALLOC(decoder->values);
-	return NULL;
-}
-
-struct error *decoder_open(const struct stream_event *event, struct decoder **out)
-{
-	AUTO(decoder_close) struct decoder *decoder = calloc(1, sizeof(*decoder));
-	struct error *error;
-
-	TRY_ALLOC(decoder);
-	decoder->event = event;
-	error = lay_out(decoder);
-	if (error)
-		return error_wrap(error, "cannot read event %s:%s", event->event->group,
-				  event->event->name);
-	*out = TAKE(decoder);
-	return NULL;
-}
-
-void decoder_close(struct decoder *decoder)
-{
-	event_format_clear(&decoder->format);
-	arena_clear(&decoder->arena);
-	free(decoder);
-}
+/* Nothing is mapped this near to address 0, and no program is linked below the second. */
+#define NULL_REACH UINT64_C(0x10000)
+#define LOWEST_LINK_ADDRESS 0x200000
 
 static void extend_signs(struct decoder_field *field, const struct value_type *type)
 {
@@ -197,63 +17,98 @@ static void extend_signs(struct decoder_field *field, const struct value_type *t
 	}
 }
 
-static struct value counted_string(struct decoder_field *field, const struct value *length)
+static struct value counted_string(struct decoder_field *field, struct value length)
 {
 	size_t size = COUNTED_STRING_WORDS * sizeof(*field->words);
 
-	if (!length->present || !field->items[0].present)
+	if (!length.present || !field->items[0].present)
 		return (struct value){};
 	for (size_t i = 0; i < COUNTED_STRING_WORDS; i++)
 		field->words[i] = field->items[i].number;
 	return (struct value){ .present = true,
 			       .text = (const char *)field->words,
-			       .length = length->number < size ? length->number : size };
+			       .length = length.number < size ? length.number : size };
+}
+
+/* A register of 0 with a large offset is an index into an array at a fixed address. */
+static bool check_fails(const struct pointer_check *check)
+{
+	uint64_t pointer = check->pointer->number;
+
+	return !check->pointer->present ||
+	       pointer + (uint64_t)check->offset + NULL_REACH < 2 * NULL_REACH ||
+	       (!pointer && (check->was_loaded || check->offset < LOWEST_LINK_ADDRESS));
+}
+
+static void check_pointers(struct decoder *decoder, size_t site)
+{
+	for (size_t i = 0; i < decoder->argument_field_count; i++)
+		decoder->fields[i].is_unread = false;
+	for (size_t i = decoder->first_checks[site]; i < decoder->first_checks[site + 1]; i++) {
+		const struct pointer_check *check = &decoder->checks.items[i];
+
+		check->field->is_unread |= check_fails(check);
+	}
 }
 
 static void forget_last_string(struct decoder *decoder)
 {
-	for (size_t i = decoder->field_count; i-- > 0;) {
+	for (size_t i = decoder->argument_field_count; i-- > 0;) {
 		struct decoder_field *field = &decoder->fields[i];
 
-		for (size_t item = decoder_field_items(field); field->is_string && item-- > 0;) {
-			if (field->items[item].present) {
-				field->items[item] = (struct value){};
-				return;
-			}
+		if (field->is_string && field->value.present && !field->is_unread) {
+			field->value = (struct value){};
+			return;
 		}
 	}
+}
+
+static struct value value_of(const struct decoder_field *field)
+{
+	return field->is_unread ? (struct value){} : field->value;
+}
+
+/* Moves `*next` past the argument's fields. */
+static struct value assemble_argument(struct decoder *decoder, const struct site *site,
+				      size_t index, size_t *next)
+{
+	const struct argument *argument = &site->arguments[index];
+	struct decoder_field *field = &decoder->fields[*next];
+	struct value *items = &decoder->string_items[*next];
+
+	if (argument->fetch.base == FETCH_UNAVAILABLE)
+		return (struct value){};
+	if (field_is_item(&(struct field_ref){ site, index })) {
+		for (size_t i = 0; i < argument->type.array_length; i++)
+			items[i] = value_of(&decoder->fields[(*next)++]);
+		return (struct value){ .present = true, .items = items };
+	}
+	++*next;
+	if (site_has_counted_string(site, index))
+		return counted_string(field, argument[1].fetch.base == FETCH_UNAVAILABLE
+						     ? (struct value){}
+						     : value_of(field + 1));
+	if (argument->type.kind == VALUE_SIGNED)
+		extend_signs(field, &argument->type);
+	return value_of(field);
 }
 
 bool decoder_assemble(struct decoder *decoder, uint64_t tag, struct hit *hit)
 {
 	const struct event *event = decoder->event->event;
-	struct decoder_field *field = decoder->fields;
-	const struct site *site;
+	size_t next = 0;
 
 	if (tag >= event->site_count)
 		return false;
+	if (decoder->checks.count)
+		check_pointers(decoder, tag);
 	if (decoder->is_guarded && !decoder->fields[decoder->field_count - 1].value.present)
 		forget_last_string(decoder);
-	site = &event->sites[tag];
-	for (size_t i = 0; i < site->argument_count; i++) {
-		const struct argument *argument = &site->arguments[i];
-
-		if (!is_fetched(argument)) {
-			decoder->values[i] = (struct value){};
-			continue;
-		}
-		if (argument->type.kind == VALUE_SIGNED)
-			extend_signs(field, &argument->type);
-		decoder->values[i] = field->value;
-		if (site_has_counted_string(site, i))
-			decoder->values[i] =
-				counted_string(field, is_fetched(argument + 1) ? &field[1].value
-									       : &(struct value){});
-		field++;
-	}
 	hit->event = decoder->event;
-	hit->site = site;
+	hit->site = &event->sites[tag];
 	hit->values = decoder->values;
+	for (size_t i = 0; i < hit->site->argument_count; i++)
+		decoder->values[i] = assemble_argument(decoder, hit->site, i, &next);
 	return true;
 }
 

@@ -49,98 +49,63 @@ static bool cut_last_field(struct scan *text, struct scan *field)
 	return field->next;
 }
 
-/* Whether the text could be what follows a string: the array's next item, or the next field. */
-static bool could_follow(struct scan rest, const struct decoder_field *field, bool is_last_item)
-{
-	if (!is_last_item)
-		return scan_literal(&rest, ",\"") || scan_literal(&rest, "," UNREADABLE_STRING);
-	return (!field->array_length || scan_literal(&rest, "}")) &&
-	       scan_name(&rest, &field[1].place);
-}
-
 /*
  * The quote that closes a string which other strings follow. A target can add places that look
- * like the end of a string, but cannot hide one: if there are too many, this gives NULL.
+ * like the end of a string, but cannot hide one: if there are several, this gives NULL.
  */
-static const char *find_closing_quote(struct scan text, const struct decoder_field *field,
-				      size_t item)
+static const char *find_closing_quote(struct scan text, const struct decoder_field *field)
 {
-	size_t later_items = decoder_field_items(field) - 1 - item, ends = 0;
-	const char *first_end = NULL;
+	const char *end = NULL;
 
 	while (scan_left(&text)) {
 		char letter = *text.next++;
+		struct scan rest = text;
 
-		if ((letter == '"' || letter == ')') && could_follow(text, field, !later_items) &&
-		    !ends++)
-			first_end = text.next - 1;
+		if ((letter != '"' && letter != ')') || !scan_name(&rest, &field[1].place))
+			continue;
+		if (end)
+			return NULL;
+		end = text.next - 1;
 	}
-	return ends == (later_items ? later_items : 1) && *first_end == '"' ? first_end : NULL;
+	return end && *end == '"' ? end : NULL;
 }
 
-struct string_run {
-	struct scan text;
-	size_t strings_left; /* to be read from it */
-};
-
-static bool scan_string(struct string_run *run, struct decoder_field *field, size_t item)
+static bool scan_string(struct scan *text, struct decoder_field *field, bool is_last)
 {
-	struct scan *text = &run->text;
 	const char *closing;
 
-	run->strings_left--;
-	field->items[item] = (struct value){};
+	field->value = (struct value){};
+	if (!scan_name(text, &field->place))
+		return false;
 	if (scan_literal(text, UNREADABLE_STRING))
 		return true;
 	if (!scan_literal(text, "\""))
 		return false;
-	if (!run->strings_left)
-		closing = memrchr(text->next, '"', scan_left(text));
-	else
-		closing = find_closing_quote(*text, field, item);
+	closing = is_last ? memrchr(text->next, '"', scan_left(text))
+			  : find_closing_quote(*text, field);
 	if (!closing)
 		return false;
-	field->items[item] = (struct value){ .present = true,
-					     .text = text->next,
-					     .length = closing - text->next };
+	field->value = (struct value){ .present = true,
+				       .text = text->next,
+				       .length = closing - text->next };
 	text->next = closing + 1;
 	return true;
-}
-
-static bool scan_strings(struct string_run *run, struct decoder_field *field)
-{
-	size_t count = decoder_field_items(field);
-	struct scan *text = &run->text;
-
-	if (!scan_name(text, &field->place) || (field->array_length && !scan_literal(text, "{")))
-		return false;
-	for (size_t i = 0; i < count; i++) {
-		if ((i && !scan_literal(text, ",")) || !scan_string(run, field, i))
-			return false;
-	}
-	return !field->array_length || scan_literal(text, "}");
 }
 
 /* Reads fields of which the first and the last hold strings. */
 static bool scan_string_run(struct scan text, struct decoder_field *fields, size_t count)
 {
-	struct string_run run = { .text = text };
-
 	for (size_t i = 0; i < count; i++) {
-		if (fields[i].is_string)
-			run.strings_left += decoder_field_items(&fields[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		if (!(fields[i].is_string ? scan_strings(&run, &fields[i])
-					  : scan_numbers(&run.text, &fields[i])))
+		if (!(fields[i].is_string ? scan_string(&text, &fields[i], i == count - 1)
+					  : scan_numbers(&text, &fields[i])))
 			return false;
 	}
-	return !scan_left(&run.text);
+	return !scan_left(&text);
 }
 
 static bool can_end_a_string(char letter)
 {
-	return letter == '"' || letter == ')' || letter == '}';
+	return letter == '"' || letter == ')';
 }
 
 static void forget_values(struct decoder_field *fields, size_t count)

@@ -255,8 +255,8 @@ static bool kernel_reads_text(const struct comparison *comparison)
 }
 
 /* Gives the kernel's name for the field, if its verdict holds at this site. */
-static bool kernel_can_judge(const struct comparison *comparison, const struct site *site,
-			     char name[EVENT_FIELD_NAME_SIZE])
+static bool kernel_can_judge(enum arch arch, const struct comparison *comparison,
+			     const struct site *site, char name[EVENT_FIELD_NAME_SIZE])
 {
 	int position = site_find_argument(site, comparison->field);
 
@@ -268,6 +268,13 @@ static bool kernel_can_judge(const struct comparison *comparison, const struct s
 	if (argument->fetch.base == FETCH_UNAVAILABLE || argument->type.kind == VALUE_CHAR ||
 	    objection(comparison, &argument->type) || site_has_counted_string(site, position))
 		return false;
+
+	/* A negated test holds for a null, where the kernel sees some number. */
+	struct checked_loads loads =
+		field_checked_loads(arch, &(struct field_ref){ site, position });
+
+	if (comparison->negated && loads.first < loads.end)
+		return false;
 	event_field_name(site, position, name);
 	return comparison->text ? kernel_reads_text(comparison)
 				: kernel_reads_number(comparison, &argument->type);
@@ -278,10 +285,10 @@ static bool write_comparison_for_kernel(const struct comparison *comparison,
 {
 	char name[EVENT_FIELD_NAME_SIZE], other[EVENT_FIELD_NAME_SIZE];
 
-	if (!kernel_can_judge(comparison, event->sites, name))
+	if (!kernel_can_judge(event->file.arch, comparison, event->sites, name))
 		return false;
 	for (size_t i = 1; i < event->site_count; i++)
-		if (!kernel_can_judge(comparison, &event->sites[i], other) ||
+		if (!kernel_can_judge(event->file.arch, comparison, &event->sites[i], other) ||
 		    strcmp(name, other) != 0)
 			return false;
 

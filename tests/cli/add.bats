@@ -73,7 +73,7 @@ define_by_hand() { # EVENT
 	assert_equal "$(jq -r '.event + " " + .result' <<<"$output")" "$group:work would-add"
 	expect 0 nsprobe add -D --exact -x "./$app" 'work n=$arg1:s32 c=+0(%si):char'
 	assert_equal "$output" \
-		"p:$group/work $PWD/$app:$(printf '%#x' "0x$(nm "$app" | awk '$3 == "work" { print $1 }')") n=%di:s32 c=+0(%si):u8"
+		"p:$group/work $PWD/$app:$(printf '%#x' "0x$(nm "$app" | awk '$3 == "work" { print $1 }')") n=%di:s32 c=+0(%si):u8 nsprobe_p0=%si:x64"
 	assert_equal "$(kernel_events)$(ls -A /run/nsprobe)" ''
 
 	rootfs_create root "$app"

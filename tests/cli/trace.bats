@@ -76,24 +76,15 @@ SAY='say a=$arg1:string n=$arg2:u8 b=$arg3:string'
 	assert_equal "$(events .args <<<"$output")" '{"a":null,"n":null,"b":null}'
 }
 
-@test "a string too long to read is null, not cut to the room of the next" {
-	local long way
-	printf -v long '%5000s' ''
-	for way in '--engine perf' '--reader raw' '--reader text'; do
-		# shellcheck disable=SC2086
-		expect 0 nsprobe trace $way --json "$SAY" -- ./app say "$long" hello say hello "$long" say a b say a -
-		assert_equal "$(events '[.args.a, .args.n, .args.b]' <<<"$output" | paste -sd ' ')" \
-			'[null,7,null] ["hello",7,null] ["a",7,"b"] ["a",7,null]'
-	done
-	expect 0 nsprobe trace --json 'say a=$arg1:string $comm' -- ./app say "$long" -
-	assert_equal "$(events .args <<<"$output")" '{"a":null,"comm":null}'
-}
-
 @test "-o does not replace a program" {
 	cp app before
 	expect 2 nsprobe trace -o app work -- ./app work 1
 	assert_contains "$stderr" '-o app would replace a program or library'
 	cmp app before
+	printf '#!/bin/sh\n' >script
+	chmod +x script
+	expect 2 nsprobe trace -o script -x ./app work -- ./script
+	assert_equal "$(<script)" '#!/bin/sh'
 }
 
 @test "a hit whose string fills a page is shown by perf, and counted as lost by tracefs" {

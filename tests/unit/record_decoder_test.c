@@ -114,7 +114,7 @@ static const char *hostile_string(uint64_t *seed, struct strbuf *text)
 		"}",
 		" pair={0x2,0x2}",
 		" nsprobe_site=0",
-		" list=",
+		" list__1=",
 		"\",\"",
 		" nsprobe_guard=",
 	};
@@ -172,13 +172,7 @@ static void strings_cannot_forge_items(UNUSED_STATE)
 	struct argument list = FETCHED("list", VALUE_STRING, .array_length = 3);
 	struct site site = { .arguments = &list, .argument_count = 1 };
 	struct event event = { .sites = &site, .site_count = 1 };
-	struct stream_event stream = {
-		.event = &event,
-		.format = FORMAT_HEAD
-		"\tfield:__data_loc char[][3] list;\toffset:16;\tsize:12;\tsigned:1;\n"
-		"\tfield:__data_loc char[] "
-		"nsprobe_guard;\toffset:28;\tsize:4;\tsigned:1;\n" FORMAT_TAIL,
-	};
+	struct stream_event stream = { .event = &event };
 	AUTO_STRBUF struct strbuf a = {}, b = {}, c = {}, line = {};
 	AUTO(decoder_close) struct decoder *decoder = NULL;
 	unsigned int read = 0;
@@ -191,9 +185,10 @@ static void strings_cannot_forge_items(UNUSED_STATE)
 					hostile_string(&seed, &c) };
 
 		line.length = 0;
-		for (size_t i = 0; i < COUNT_OF(items); i++)
-			print_string(&line, i ? "," : "(0x1) list={", items[i]);
-		strbuf_puts(&line, "} nsprobe_guard=\"app\"");
+		print_string(&line, "(0x1) list__0=", items[0]);
+		print_string(&line, " list__1=", items[1]);
+		print_string(&line, " list__2=", items[2]);
+		strbuf_puts(&line, " nsprobe_guard=\"app\"");
 		assert_true(decoder_decode_text(decoder, line.data, line.length, &hit));
 		for (size_t i = 0; i < COUNT_OF(items); i++) {
 			const struct value *item = &hit.values[0].items[i];

@@ -35,6 +35,14 @@ check 'arguments, globals and returns, from the raw rings' arguments --reader ra
 check 'the same from the text reader' arguments --reader text --returns sites
 check 'the same through perf' arguments --engine perf
 
+null_pointers() {
+	nsprobe trace --json "$@" -x libc 'strtol end=+0($arg2):u64 past=+0(+0($arg2)):string text=$arg1:string' \
+		-- on_request 1 >hits.out
+	equal "$(values end <hits.out) $(values past <hits.out) $(values text <hits.out)" 'null null "1"'
+}
+check 'a value behind a NULL pointer is null, from the raw rings' null_pointers --reader raw
+check 'the same as text' null_pointers --reader text
+
 zeros() {
 	head -c "$1" /dev/zero | tr '\0' 0
 }
