@@ -198,7 +198,7 @@ last member. One in *+OFFSET()* is named *argN* by its position.
 |  *bWIDTH@OFFSET/SIZE*
 :  a bitfield, all in bits
 |  *TYPE[N]*
-:  an array of up to 64
+:  an array of up to 64 numbers, or about 60 strings
 
 *$arg1:string* and *%di:u8[4]* read what the value points at. After *+OFFSET()* or
 *@*, the string or array is the memory there, so a pointer in a struct needs two
@@ -208,9 +208,16 @@ steps: *+0(+8($arg1)):string*.
 
 A value behind a NULL pointer is null, as is one behind a pointer that could not
 itself be read. The kernel does not flag these, so a probe also fetches each pointer
-on the way, in fields named *nsprobe_p0* and up. What remains: where the last pointer
-to a number is neither valid nor within 64 KiB of NULL, the number reads as 0. So does
-a global or a word of the stack that is out of reach.
+on the way, in fields named *nsprobe_p0* and up. A read counts as one through NULL if:
+
+- its address is within 64 KiB of 0; or
+- its pointer is 0 and comes from memory; or
+- its pointer is 0 in a register, with an offset under 2 MiB. A larger one is taken
+  for the address of an array.
+
+Any other bad address goes unnoticed if it is the last on the way. A number, the
+items of an array and the bytes of a Go string then read as 0, and a Go string whose
+length is there as empty.
 
 A string is null if it is over 4,095 bytes long or runs into unmapped memory, and the
 strings after it in that hit can be too. So is one that does not fit in the page that

@@ -154,7 +154,7 @@ static void write_checks(enum arch arch, const struct site *site, size_t pointer
 struct error *definition_check_site(enum arch arch, const struct site *site)
 {
 	AUTO_STRBUF struct strbuf place = {};
-	size_t fields = site_needs_guard(site), bytes = fields * STRING_FIELD_BYTES;
+	size_t fields = 0, bytes = 0, checks = site_needs_guard(site);
 	struct site_pointers pointers;
 
 	FIELD_FOREACH(field, site) {
@@ -166,8 +166,9 @@ struct error *definition_check_site(enum arch arch, const struct site *site)
 						   : type.bits / 8 * (type.array_length ?: 1);
 	}
 	site_list_pointers(arch, site, &pointers);
-	fields += pointers.count;
-	bytes += pointers.count * sizeof(uint64_t);
+	bytes += checks * STRING_FIELD_BYTES + pointers.count * sizeof(uint64_t);
+	checks += pointers.count;
+	fields += checks;
 	if (fields <= MOST_FIELDS) {
 		definition_place(arch, site, &place);
 		write_checks(arch, site, pointers.count, &place);
@@ -176,12 +177,15 @@ struct error *definition_check_site(enum arch arch, const struct site *site)
 	if (fields <= MOST_FIELDS && bytes <= MOST_FIELD_BYTES &&
 	    place.length <= LONGEST_LINE - LINE_OVERHEAD)
 		return NULL;
-	return error_hint(error_new(ERROR_UNSUPPORTED,
-				    "the probe on %s fetches too much: %zu value%s, %zu bytes",
-				    site->function, fields, plural(fields), bytes),
-			  "the kernel takes %d values, %d bytes, and %d characters of definition; "
-			  "split it into two probes",
-			  MOST_FIELDS, MOST_FIELD_BYTES, LONGEST_LINE);
+	return error_hint(
+		error_new(
+			ERROR_UNSUPPORTED,
+			"the probe on %s fetches too much: %zu bytes in %zu field%s, of which %zu "
+			"check pointers and strings",
+			site->function, bytes, fields, plural(fields), checks),
+		"the kernel takes %d fields, %d bytes, and %d characters of definition; "
+		"shorten an array, or split it into two probes",
+		MOST_FIELDS, MOST_FIELD_BYTES, LONGEST_LINE);
 }
 
 static void write_field_name(const struct field_ref *field, struct strbuf *out)

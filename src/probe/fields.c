@@ -117,27 +117,25 @@ void field_name(const struct field_ref *field, char name[EVENT_FIELD_NAME_SIZE])
 /* The stack and the file's own memory are always there. */
 static bool starts_at_sure_memory(enum arch arch, const struct fetch *fetch)
 {
-	return fetch->base != FETCH_REGISTER || fetch->reg == arch_stack_pointer(arch) ||
-	       fetch->reg == arch_program_counter(arch) ||
-	       (fetch->reg == arch_frame_pointer(arch) && fetch->loads[0] < 0);
+	if (fetch->base != FETCH_REGISTER)
+		return fetch->base != FETCH_IMMEDIATE;
+	return fetch->reg == arch_stack_pointer(arch) || fetch->reg == arch_program_counter(arch);
 }
 
 /*
- * A pointer that could not be loaded reads as 0, which speaks for the one before it. The kernel
- * itself flags a string that it cannot read, and a counted one is only as good as its length.
+ * A pointer that could not be loaded reads as 0, which speaks for the one before it. And the kernel
+ * itself flags a string that it cannot read.
  */
 struct checked_loads field_checked_loads(enum arch arch, const struct field_ref *field)
 {
-	const struct argument *argument = argument_of(field);
+	enum argument_purpose purpose = argument_of(field)->purpose;
 	struct fetch fetch = field_fetch(field);
+	bool skips_first = fetch.load_count > 1 || field_kernel_type(field).kind == VALUE_STRING ||
+			   starts_at_sure_memory(arch, &fetch);
 
-	if (site_has_counted_string(field->site, field->argument) ||
-	    (argument->purpose != ARGUMENT_USER && argument->purpose != ARGUMENT_STRING_LENGTH))
+	if (purpose != ARGUMENT_USER && purpose != ARGUMENT_STRING_LENGTH)
 		return (struct checked_loads){};
-	return (struct checked_loads){ fetch.load_count > 1 ||
-					       argument->type.kind == VALUE_STRING ||
-					       starts_at_sure_memory(arch, &fetch),
-				       fetch.load_count };
+	return (struct checked_loads){ skips_first, fetch.load_count };
 }
 
 static bool is_start_of(const struct fetch *pointer, const struct fetch *fetch, unsigned int load)

@@ -36,7 +36,8 @@ static bool is_return(const struct draft *draft)
 
 static struct error *write_pack_key(const struct draft *draft, struct strbuf *key)
 {
-	strbuf_printf(key, "%p %d", (const void *)draft->set, is_return(draft));
+	strbuf_printf(key, "%p %d %zu", (const void *)draft->set, is_return(draft),
+		      event_pointer_count(&draft->event));
 	for (size_t i = 0; i < draft->event.target_count; i++) {
 		const struct target_id *target = &draft->event.targets[i];
 

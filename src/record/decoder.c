@@ -21,7 +21,8 @@ static struct value counted_string(struct decoder_field *field, struct value len
 {
 	size_t size = COUNTED_STRING_WORDS * sizeof(*field->words);
 
-	if (!length.present || !field->items[0].present)
+	/* An empty string needs no pointer. */
+	if (!length.present || !field->items[0].present || (field->is_unread && length.number))
 		return (struct value){};
 	for (size_t i = 0; i < COUNTED_STRING_WORDS; i++)
 		field->words[i] = field->items[i].number;

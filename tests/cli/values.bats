@@ -25,8 +25,8 @@ rows() {
 
 @test "a value behind a NULL pointer is null, not another hit's or another field's" {
 	for way in "${WAYS[@]}"; do
-		expect 0 nsprobe trace $way --json "$LOGIN" 'logout id name:string balance password:string' -- ./pointers
-		assert_equal "$(rows)" "$LOGINS"' [0,"bob",0,"hidden"]'
+		expect 0 nsprobe trace $way --json "$LOGIN" 'greet user->id' 'header+4 -8(%bp):s64' -- ./pointers
+		assert_equal "$(rows)" "$LOGINS"' [1] [null] [9] [4242] [null]'
 	done
 }
 
@@ -53,8 +53,8 @@ rows() {
 		expect 0 nsprobe trace $way --json 'run words=+0($arg1):string[3] words__1=$arg2:string' -- ./pointers
 		assert_equal "$(rows)" '[["one",null,"three"],"end"] [[null,null,null],"end"] [[null,null,null],"end"]'
 	done
-	compile narrow pointers.c -m32 -w
-	refuses '32-bit pointers of an array of strings' nsprobe add -n -x ./narrow 'run +4(%sp):string[2]'
+	compile narrow on_request.c -m32
+	refuses '32-bit pointers of an array of strings' nsprobe add -n -x ./narrow 'work +4(%sp):string[2]'
 }
 
 @test "a string too long to read is null, not cut to the room of the next" {
@@ -66,4 +66,20 @@ rows() {
 	done
 	expect 0 nsprobe trace --json 'say a=$arg1:string $comm' -- ./app say "$long" -
 	assert_equal "$(events .args <<<"$output")" '{"a":null,"comm":null}'
+}
+
+@test "a Go string with no data is null, unless it is empty" {
+	cat >strings.go <<-'GO'
+		package main
+		import "unsafe"
+		//go:noinline
+		func take(word string) int { return len(word) }
+		func main() {
+			broken := [2]uintptr{0, 5}
+			println(take("hi"), take(""), take(*(*string)(unsafe.Pointer(&broken))))
+		}
+	GO
+	env -u GOROOT GOCACHE="$NSPROBE_SOURCE/build/go-cache" /usr/bin/go build -o strings strings.go
+	expect 0 nsprobe trace --json 'main.take $arg1:string' -- ./strings
+	assert_equal "$(rows)" '["hi"] [""] [null]'
 }
