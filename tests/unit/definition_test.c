@@ -159,10 +159,11 @@ static void test_an_event_of_two_sites(UNUSED_STATE)
 
 	sites[1].semaphore_offset = 0x30;
 	assert_ok(definition_write(&event, "/app", &text));
-	assert_string_equal(
-		strbuf_text(&text),
-		"p:g/e /app:0x1000 s=+0(%di):x64[32] n=%si:u64 nsprobe_site=\\0:u32\n"
-		"p:g/e /app:0x1000(0x30) s=+0(%di):x64[32] n=%si:u64 nsprobe_site=\\1:u32\n");
+	assert_string_equal(strbuf_text(&text),
+			    "p:g/e /app:0x1000 s=+0(%di):x64[32] n=%si:u64 nsprobe_p0=%di:x64 "
+			    "nsprobe_site=\\0:u32\n"
+			    "p:g/e /app:0x1000(0x30) s=+0(%di):x64[32] n=%si:u64 "
+			    "nsprobe_p0=%di:x64 nsprobe_site=\\1:u32\n");
 	assert_error(definition_write(&event, "/a\np:x", &text), ERROR_UNSUPPORTED, "path");
 	event.name = "e /other";
 	assert_error(definition_write(&event, "/app", &text), ERROR_UNSUPPORTED, "name");
