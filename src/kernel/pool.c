@@ -76,7 +76,8 @@ struct error *buffer_write(const struct tracefs *tracefs, const char *prefix, co
 	return tracefs_write(tracefs, in_buffer(path, prefix, file), text);
 }
 
-struct error *buffer_empty(const struct tracefs *tracefs, const char *prefix, const char *file)
+static struct error *buffer_empty(const struct tracefs *tracefs, const char *prefix,
+				  const char *file)
 {
 	char path[TRACEFS_PATH_SIZE];
 

@@ -35,8 +35,6 @@ MUST_CHECK struct error *buffer_read(const struct tracefs *tracefs, const char *
 				     const char *file, struct strbuf *out);
 MUST_CHECK struct error *buffer_write(const struct tracefs *tracefs, const char *prefix,
 				      const char *file, const char *text);
-MUST_CHECK struct error *buffer_empty(const struct tracefs *tracefs, const char *prefix,
-				      const char *file);
 bool buffer_is_writable(const struct tracefs *tracefs, const char *prefix);
 
 /* Whether it has no events, no PID filter and no tracer. */

@@ -124,15 +124,6 @@ static struct error *check_field(enum arch arch, const struct field_ref *field)
 	return NULL;
 }
 
-struct error *definition_check_argument(enum arch arch, const struct site *site, size_t argument)
-{
-	FIELD_FOREACH(field, site) {
-		if (field.argument == argument)
-			TRY(check_field(arch, &field));
-	}
-	return NULL;
-}
-
 /* A site with fewer pointers than others of its event fills the layout with a constant. */
 static void write_checks(enum arch arch, const struct site *site, size_t pointer_count,
 			 struct strbuf *out)

@@ -4,11 +4,7 @@
 #include "base/strbuf.h"
 #include "probe/event.h"
 
-/* Whether the kernel's syntax and limits allow the argument. Needs no planned site. */
-MUST_CHECK struct error *definition_check_argument(enum arch arch, const struct site *site,
-						   size_t argument);
-
-/* The same for all of a site's arguments together. */
+/* Whether the kernel's syntax and limits allow the site's arguments. */
 MUST_CHECK struct error *definition_check_site(enum arch arch, const struct site *site);
 
 /* Appends text that is equal for sites that can share an event. */

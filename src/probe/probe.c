@@ -60,7 +60,8 @@ void probe_set_close(struct probe_set *set)
 	free(set);
 }
 
-struct error *probe_set_check_native(const struct probe_set *set)
+/* Another architecture's file can be read and resolved, but not probed. */
+static struct error *probe_set_check_native(const struct probe_set *set)
 {
 	enum arch arch = binary_arch(set->binary);
 

@@ -57,9 +57,6 @@ MUST_CHECK struct error *probe_set_resolve(struct probe_set *set, const char *sp
  */
 MUST_CHECK struct error *probe_set_plan(struct probe_set *set);
 
-/* Another architecture's file can be read and resolved, but not probed. */
-MUST_CHECK struct error *probe_set_check_native(const struct probe_set *set);
-
 /* Open, check, resolve and plan in one call. With no file, a runtime address picks its own. */
 MUST_CHECK struct error *probe_set_prepare(struct target *target,
 					   const struct probe_options *options,

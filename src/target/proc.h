@@ -8,8 +8,6 @@
 /* The directory of a thread that still runs: a leader that has ended shows no root or maps. */
 MUST_CHECK struct error *proc_open(pid_t pid, int *directory);
 
-MUST_CHECK struct error *proc_read_process(int directory, pid_t tid, struct process *out);
-
 /* Fills in only what the stat file holds. False if the process has gone. */
 bool proc_read_stat(pid_t pid, struct process *out);
 

@@ -148,7 +148,7 @@ static void read_namespaces(int directory, struct process *out)
 	out->user_namespace = proc_namespace(directory, "ns/user");
 }
 
-struct error *proc_read_process(int directory, pid_t tid, struct process *out)
+static struct error *proc_read_process(int directory, pid_t tid, struct process *out)
 {
 	AUTO_STRBUF struct strbuf text = {};
 	AUTO_CLOSE int running = -1;

@@ -91,7 +91,7 @@ void profile_report_overflow(const struct profile *profile, const struct notifie
 		       profile->overflow);
 }
 
-void profile_clear(struct profile *profile)
+static void profile_clear(struct profile *profile)
 {
 	vector_clear(&profile->frames);
 	vector_clear(&profile->stacks);

@@ -25,7 +25,6 @@ struct profile {
 /* Leaves out a return whose entry is probed too, so that each call counts once. */
 MUST_CHECK struct error *profile_add(struct profile *profile, const struct sighting *hit);
 void profile_report_overflow(const struct profile *profile, const struct notifier *notifier);
-void profile_clear(struct profile *profile);
 
 /* A view that gathers a profile and writes it at the end needs only a `finish` besides these. */
 struct profile_view {

@@ -156,7 +156,8 @@ static struct error *debug_info_new(struct binary *binary, const struct companio
 	return binary_attach(binary, &debug_info_type, TAKE(info));
 }
 
-void debug_info_resume(struct debug_info *info)
+/* Starts another job. */
+static void debug_info_resume(struct debug_info *info)
 {
 	info->steps = 0;
 }

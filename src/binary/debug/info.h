@@ -54,9 +54,6 @@ MUST_CHECK struct error *debug_info_begin(struct binary *binary, enum debug_reac
 MUST_CHECK struct error *debug_info_require(struct binary *binary, const char *need,
 					    struct debug_info **out);
 
-/* Starts another job. */
-void debug_info_resume(struct debug_info *info);
-
 /* The job's failure if it had one, or else `error`, which is taken over and may be NULL. */
 MUST_CHECK struct error *debug_info_finish(struct debug_info *info, struct error *error);
 
