@@ -69,20 +69,27 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length)
 	return copy;
 }
 
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+	va_list measured;
+
+	va_copy(measured, arguments);
+	int length = vsnprintf(NULL, 0, format, measured);
+	va_end(measured);
+
+	char *text = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
+
+	if (text)
+		vsnprintf(text, (size_t)length + 1, format, arguments);
+	return text;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	int length = vsnprintf(NULL, 0, format, arguments);
-	va_end(arguments);
-
-	char *text = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
-
-	if (!text)
-		return NULL;
-	va_start(arguments, format);
-	vsnprintf(text, (size_t)length + 1, format, arguments);
+	char *text = arena_vprintf(arena, format, arguments);
 	va_end(arguments);
 	return text;
 }

@@ -30,14 +30,12 @@ struct error *steps_add(struct steps *steps, enum step_kind kind, unsigned int n
 			const char *format, ...)
 {
 	struct setup_step step = { kind, number };
-	AUTO_STRBUF struct strbuf path = {};
 	va_list arguments;
 
 	va_start(arguments, format);
-	strbuf_vprintf(&path, format, arguments);
+	step.path = arena_vprintf(&steps->arena, format, arguments);
 	va_end(arguments);
-	TRY(strbuf_check(&path));
-	TRY_ALLOC(step.path = arena_strdup(&steps->arena, strbuf_text(&path)));
+	TRY_ALLOC(step.path);
 	TRY_ALLOC(vector_push(steps, step));
 	return NULL;
 }

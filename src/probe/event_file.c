@@ -12,11 +12,6 @@
 #include "base/clock.h"
 #include "base/strbuf.h"
 
-static uint64_t nanoseconds(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 static bool take_facts(int fd, struct event_file *out)
 {
 	struct statfs system;
@@ -27,8 +22,8 @@ static bool take_facts(int fd, struct event_file *out)
 	out->device = facts.st_dev;
 	out->inode = facts.st_ino;
 	out->size = facts.st_size;
-	out->modified_ns = nanoseconds(facts.st_mtim);
-	out->changed_ns = nanoseconds(facts.st_ctim);
+	out->modified_ns = timespec_ns(facts.st_mtim);
+	out->changed_ns = timespec_ns(facts.st_ctim);
 	out->layered = fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
 	return true;
 }

@@ -19,10 +19,7 @@ static struct error *explain_missing_file(struct source_search *search)
 	struct suggestions suggestions = { .typed = path_basename(search->point->source) };
 
 	VECTOR_FOREACH(unit, &search->info->units) {
-		Dwarf_Die head;
-		struct line_table *table = debug_unit_head(search->info, unit, &head)
-						   ? debug_line_table(search->info, &head)
-						   : NULL;
+		struct line_table *table = debug_unit_line_table(search->info, unit);
 
 		for (size_t i = 0; table && i < table->files.count && debug_step(search->info); i++)
 			if (strcmp(path_basename(table->files.items[i].name), suggestions.typed) !=

@@ -308,10 +308,7 @@ static void search_aliased(struct source_search *search)
 static bool unit_has_file(struct source_search *search, struct debug_unit *unit)
 {
 	const char *name = path_basename(search->point->source);
-	Dwarf_Die head;
-	struct line_table *table = debug_unit_head(search->info, unit, &head)
-					   ? debug_line_table(search->info, &head)
-					   : NULL;
+	struct line_table *table = debug_unit_line_table(search->info, unit);
 
 	for (size_t i = 0; table && i < table->files.count && debug_step(search->info); i++)
 		if (strcmp(path_basename(table->files.items[i].name), name) == 0 &&

@@ -80,7 +80,7 @@ static bool was_written(struct guarded_file *guarded)
 	if (guarded->fd < 0 || fstat(guarded->fd, &facts))
 		return false;
 	guarded->size = facts.st_size;
-	guarded->modified_ns = facts.st_mtim.tv_sec * NS_PER_SECOND + facts.st_mtim.tv_nsec;
+	guarded->modified_ns = timespec_ns(facts.st_mtim);
 	return guarded->size != before.size || guarded->modified_ns != before.modified_ns;
 }
 

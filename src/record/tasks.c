@@ -23,7 +23,7 @@ struct error *task_table_init(struct task_table *table)
 	struct timespec boot;
 
 	clock_gettime(CLOCK_BOOTTIME, &boot);
-	table->boot_offset = boot.tv_sec * NS_PER_SECOND + boot.tv_nsec - monotonic_ns();
+	table->boot_offset = timespec_ns(boot) - monotonic_ns();
 	table->ns_per_tick = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
 	TRY(proc_check());
 	return process_read(getpid(), &table->self);

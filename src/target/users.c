@@ -22,7 +22,7 @@ static struct file_stamp stamp_from(const struct stat *status)
 	return (struct file_stamp){
 		.inode = status->st_ino,
 		.size = status->st_size,
-		.modified_ns = status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec,
+		.modified_ns = timespec_ns(status->st_mtim),
 	};
 }
 

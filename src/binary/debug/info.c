@@ -331,6 +331,13 @@ struct line_table *debug_line_table(struct debug_info *info, Dwarf_Die *die)
 	return slot->has_header ? &slot->table : NULL;
 }
 
+struct line_table *debug_unit_line_table(struct debug_info *info, const struct debug_unit *unit)
+{
+	Dwarf_Die head;
+
+	return debug_unit_head(info, unit, &head) ? debug_line_table(info, &head) : NULL;
+}
+
 struct line_table *debug_line_rows(struct debug_info *info, Dwarf_Die *die)
 {
 	struct line_table *table = debug_line_table(info, die);

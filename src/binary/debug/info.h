@@ -86,6 +86,7 @@ bool debug_load_entry(struct debug_info *info, const Dwarf_Die *die);
 
 /* The line table of the unit that holds the entry, perhaps without its rows; or NULL. */
 struct line_table *debug_line_table(struct debug_info *info, Dwarf_Die *die);
+struct line_table *debug_unit_line_table(struct debug_info *info, const struct debug_unit *unit);
 struct line_table *debug_line_rows(struct debug_info *info, Dwarf_Die *die);
 
 /* The path of a table's file, or NULL. Equal paths are the same pointer. */
