@@ -102,15 +102,12 @@ static struct error *check_field(enum arch arch, const struct field_ref *field)
 	const struct site *site = field->site;
 	const struct argument *checked = &site->arguments[field->argument];
 	struct fetch fetch = kernel_fetch(arch, site, field_fetch(field));
-	const char *why =
-		obstacle(arch, &fetch,
-			 site_has_counted_string(site, field->argument) ? field_kernel_type(field)
-									: checked->type);
+	const char *why = obstacle(arch, &fetch, checked->type);
 	AUTO_STRBUF struct strbuf text = {};
 
-	if (!why && field_is_item(field) && fetch.load_count == checked->fetch.load_count)
+	if (!why && is_string_array(checked) && fetch.load_count == checked->fetch.load_count)
 		why = "the way to it is too long";
-	if (!why && field_is_item(field) && !arch_can_fetch(arch, &fetch))
+	if (!why && is_string_array(checked) && !arch_can_fetch(arch, &fetch))
 		why = "it cannot follow the 32-bit pointers of an array of strings";
 	if (!why) {
 		write_value(arch, site, field_fetch(field), field_kernel_type(field), &text);

@@ -13,17 +13,11 @@ static const struct argument *argument_of(const struct field_ref *field)
 	return &field->site->arguments[field->argument];
 }
 
-bool field_is_item(const struct field_ref *field)
-{
-	const struct value_type *type = &argument_of(field)->type;
-
-	return type->kind == VALUE_STRING && type->array_length;
-}
-
 bool field_next(struct field_ref *field)
 {
 	if (field->started) {
-		if (field_is_item(field) && ++field->item < argument_of(field)->type.array_length)
+		if (is_string_array(argument_of(field)) &&
+		    ++field->item < argument_of(field)->type.array_length)
 			return true;
 		field->argument++;
 	}
@@ -39,7 +33,8 @@ struct fetch field_fetch(const struct field_ref *field)
 {
 	struct fetch fetch = argument_of(field)->fetch;
 
-	if (field_is_item(field) && fetch.load_count && fetch.load_count < FETCH_MAX_LOADS) {
+	if (is_string_array(argument_of(field)) && fetch.load_count &&
+	    fetch.load_count < FETCH_MAX_LOADS) {
 		int64_t *last = &fetch.loads[fetch.load_count - 1];
 
 		*last = (int64_t)((uint64_t)*last + field->item * sizeof(uint64_t));
@@ -96,7 +91,7 @@ void event_field_name(const struct site *site, size_t argument, char name[EVENT_
 	taken = text_after(name, "common_") || text_after(name, "__probe_") ||
 		text_after(name, NUMBERED_FIELD) || text_after(name, EVENT_POINTER_FIELD) ||
 		strcmp(name, EVENT_SITE_FIELD) == 0 || strcmp(name, EVENT_GUARD_FIELD) == 0 ||
-		(field_is_item(&(struct field_ref){ site, argument }) &&
+		(is_string_array(&site->arguments[argument]) &&
 		 items_need_another_name(site, name));
 	for (size_t i = 0; !taken && i < argument; i++) {
 		mend_name(site->arguments[i].name, earlier);
@@ -109,7 +104,7 @@ void event_field_name(const struct site *site, size_t argument, char name[EVENT_
 void field_name(const struct field_ref *field, char name[EVENT_FIELD_NAME_SIZE])
 {
 	event_field_name(field->site, field->argument, name);
-	if (field_is_item(field))
+	if (is_string_array(argument_of(field)))
 		snprintf(name + strlen(name), EVENT_FIELD_NAME_SIZE - strlen(name), ITEM_MARK "%u",
 			 field->item);
 }

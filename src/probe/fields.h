@@ -42,7 +42,11 @@ bool field_next(struct field_ref *field);
 #define FIELD_FOREACH(field, of_site)                                                              \
 	for (struct field_ref field = { .site = (of_site) }; field_next(&(field));)
 
-bool field_is_item(const struct field_ref *field);
+static inline bool is_string_array(const struct argument *argument)
+{
+	return argument->type.kind == VALUE_STRING && argument->type.array_length;
+}
+
 struct fetch field_fetch(const struct field_ref *field);
 
 /* As the kernel has it: a char is a u8, which every kernel knows, and a counted string an array. */

@@ -79,7 +79,7 @@ static struct value assemble_argument(struct decoder *decoder, const struct site
 
 	if (argument->fetch.base == FETCH_UNAVAILABLE)
 		return (struct value){};
-	if (field_is_item(&(struct field_ref){ site, index })) {
+	if (is_string_array(argument)) {
 		for (size_t i = 0; i < argument->type.array_length; i++)
 			items[i] = value_of(&decoder->fields[(*next)++]);
 		return (struct value){ .present = true, .items = items };

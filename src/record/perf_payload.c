@@ -4,19 +4,9 @@
 
 #define ADDRESS_SIZE sizeof(uint64_t)
 
-static size_t item_count(const struct value_type *type)
-{
-	return type->array_length ? type->array_length : 1;
-}
-
 static size_t field_size(const struct value_type *type)
 {
-	return type->bits / 8 * item_count(type);
-}
-
-static bool is_fetched(const struct argument *argument)
-{
-	return argument->fetch.base != FETCH_UNAVAILABLE;
+	return (size_t)type->bits / 8 * (type->array_length ?: 1);
 }
 
 bool payload_can_hold(enum arch arch, const struct site *site, size_t index)
@@ -74,10 +64,9 @@ void payload_write_format(const struct event *event, unsigned int id, struct str
 		      "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
 		      "\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n",
 		      event->name, id);
-	for (size_t i = 0; i < site->argument_count; i++) {
-		event_field_name(site, i, name);
-		if (is_fetched(&site->arguments[i]))
-			write_field(&writer, name, &site->arguments[i].type);
+	FIELD_FOREACH(field, site) {
+		field_name(&field, name);
+		write_field(&writer, name, &site->arguments[field.argument].type);
 	}
 	if (event->tagged)
 		write_field(&writer, EVENT_SITE_FIELD, &(struct value_type){ VALUE_UNSIGNED, 32 });
@@ -138,11 +127,9 @@ bool payload_build(const struct event *event, unsigned int id, size_t site_index
 		return false;
 	end = mempcpy(end, header, sizeof(header));
 	end = mempcpy(end, &hit->state->program_counter, ADDRESS_SIZE);
-	for (size_t i = 0; i < site->argument_count; i++) {
-		const struct argument *argument = &site->arguments[i];
+	FIELD_FOREACH(field, site) {
+		const struct argument *argument = &site->arguments[field.argument];
 
-		if (!is_fetched(argument))
-			continue;
 		if (!write_value(event->file.arch, argument, hit->state, end))
 			return false;
 		end += field_size(&argument->type);
